@@ -59,7 +59,6 @@ class Px4(Firmware):
         mavlink.MAVLINK_MSG_ID_ALTITUDE,
         mavlink.MAVLINK_MSG_ID_VFR_HUD,
         mavlink.MAVLINK_MSG_ID_SYS_STATUS,
-        mavlink.MAVLINK_MSG_ID_GPS_RAW_INT,
         mavlink.MAVLINK_MSG_ID_POSITION_TARGET_LOCAL_NED,
     )
     reports_raw_target = True

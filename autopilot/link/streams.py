@@ -13,15 +13,20 @@ FAST_HZ = {
     mavlink.MAVLINK_MSG_ID_LOCAL_POSITION_NED: 27.0,
 }
 SLOW_HZ = {mavlink.MAVLINK_MSG_ID_EXTENDED_SYS_STATE: 4.0}
-# For the recording, where the vehicle has them.
+# Where the vehicle has them.
 BACKGROUND = (
     mavlink.MAVLINK_MSG_ID_RC_CHANNELS,
     mavlink.MAVLINK_MSG_ID_BATTERY_STATUS,
     mavlink.MAVLINK_MSG_ID_SERVO_OUTPUT_RAW,
     mavlink.MAVLINK_MSG_ID_GLOBAL_POSITION_INT,
+    mavlink.MAVLINK_MSG_ID_GPS_RAW_INT,
 )
 BACKGROUND_HZ = 0.5
-OPTIONAL_HZ = {mavlink.MAVLINK_MSG_ID_VIBRATION: 1.0}  # for its count of clipping
+OPTIONAL_HZ = {
+    mavlink.MAVLINK_MSG_ID_VIBRATION: 1.0,  # for its count of clipping
+    mavlink.MAVLINK_MSG_ID_OBSTACLE_DISTANCE: 10.0,
+    mavlink.MAVLINK_MSG_ID_DISTANCE_SENSOR: 10.0,
+}
 
 THIN_HZ = 10.0  # the most of any stream on a slow link: about half of 57600 baud in all
 MIN_FAST_BAUD = 230400

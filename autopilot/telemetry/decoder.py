@@ -26,6 +26,7 @@ MPS2_PER_MILLI_G = 9.80665e-3
 METRES_PER_DEGREE_E7 = 111_195e-7
 COMMAND_HOLD_S = 0.02  # a companion's usual interval between setpoints
 COMMAND_LIFE_S = 0.08  # for so long after an attitude setpoint, the firmware's target is that setpoint
+RANGES = (mavlink.MAVLink_obstacle_distance_message, mavlink.MAVLink_distance_sensor_message)
 
 
 class Decoder:
@@ -90,7 +91,11 @@ class Decoder:
         self._rows += (THROTTLE, arrival_s, m.thrust, 1.0, boost, 0.0, 0.0, 0.0, 0.0)
 
     def _on_stranger(self, message: Message) -> None:
-        if isinstance(message, mavlink.MAVLink_set_attitude_target_message):
+        if isinstance(message, RANGES):
+            # A depth camera or a lidar is often a component of its own.
+            if message.get_srcSystem() == self._address[0] and type(message) in self.handlers:
+                self.handlers[type(message)](message)
+        elif isinstance(message, mavlink.MAVLink_set_attitude_target_message):
             # A companion's setpoints in a log. Their thrust may mean a climb rate, so the echo gives that.
             if self.vehicle and message.target_system == self._address[0] and self.clock.running:
                 self._commanded_s = self.clock.prompt_s
