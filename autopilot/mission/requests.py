@@ -47,9 +47,10 @@ class Follow(Table):
 
 
 class Land(Table):
-    """Stop, hold, and land there."""
+    """Stop, and land on the nearest clear spot."""
 
     kind: Literal["land"] = "land"
+    home: bool = False  # first fly back to the site's landing spot
     interrupt: str | None = None  # why it may not wait for the requests before it
 
 
