@@ -5,14 +5,14 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from kernels.geometry import from_euler
+from kernels.geometry import from_euler, from_rotation_vector, multiply, z_axis
 from sim.avionics.sensors import ACCEL_BIAS_MPS2, GYRO_BIAS_RPS
 from sim.clock import SLOW_STEP_S, TICK_S
 from sim.engine import State
 from sim.frames import FRAMES
 from sim.maths import GRAVITY_MPS2
 from sim.trim import full_speed, hover_speeds
-from sim.world import Sensors, Vehicle, World
+from sim.world import Ground, Sensors, Vehicle, World
 
 # Lengths, in arms.
 LEG = 0.45
@@ -52,7 +52,7 @@ def assemble(state: State, world: World, random: Generator) -> None:
     _build_frame(state, world.vehicle, random)
     _fit_drive(state, world.vehicle, random)
     _fit_sensors(state, world.sensors, random)
-    _place(state, random)
+    _place(state, world.ground, random)
 
 
 def _build_frame(state: State, vehicle: Vehicle, random: Generator) -> None:
@@ -127,10 +127,13 @@ def _fit_sensors(state: State, sensors: Sensors, random: Generator) -> None:
     estimator.aided = True
 
 
-def _place(state: State, random: Generator) -> None:
+def _place(state: State, ground: Ground, random: Generator) -> None:
     point_m = random.uniform(-1.0, 1.0, 3) * MAX_ORIGIN_OFFSET_M
     state.takeoff_point_m[:] = state.estimator.offset_m[:] = state.estimate.position_m[:] = point_m
-    attitude = from_euler(0.0, 0.0, random.uniform(-math.pi, math.pi))
+    slope_rad, uphill_rad = math.radians(ground.slope_deg), math.radians(ground.uphill_deg)
+    slope = from_rotation_vector((-slope_rad * math.sin(uphill_rad), slope_rad * math.cos(uphill_rad), 0.0))
+    state.surroundings.into_ground[:] = z_axis(slope)
+    attitude = multiply(slope, from_euler(0.0, 0.0, random.uniform(-math.pi, math.pi)))
     state.body.attitude[:] = state.estimate.attitude[:] = attitude
     state.setpoint.attitude[:] = state.control.target_attitude[:] = attitude
     state.contact.clearance_m = math.inf

@@ -14,7 +14,7 @@ from sim.avionics.ground import detect_landing, learn_hover_throttle, wait_on_gr
 from sim.avionics.position import control_position
 from sim.avionics.sensors import Imu, sample
 from sim.clock import ATTITUDE_TICKS, SLOW_TICKS, TICK_S, TRUTH_TICKS
-from sim.physics.body import Airframe, Body, Surroundings, move
+from sim.physics.body import Airframe, Body, Surroundings, ground_height_m, move
 from sim.physics.contact import INTACT, Contact, judge, press
 from sim.physics.wind import Air, blow
 
@@ -67,9 +67,8 @@ def begin_tick(state: State) -> None:
         state.setpoint,
     )
     if state.tick % SLOW_TICKS == 0:
-        store(
-            state.surroundings.wind_mps, blow(state.air, state.airframe.rotor_height_m - body.position_m[2])
-        )
+        height_m = state.airframe.rotor_height_m + ground_height_m(body, state.surroundings)
+        store(state.surroundings.wind_mps, blow(state.air, height_m))
         correct(state.estimator, estimate, body)
         if control.landed:
             wait_on_ground(control, tuning, setpoint, estimate, state.airframe.rotors)
@@ -89,7 +88,7 @@ def end_tick(state: State, boxes_m: Floats, log: NDArray[Any]) -> None:
     """Judge, sense and log the body's new state. The log is a ring of `Truth`."""
     body = state.body
     if state.contact.damage == INTACT:
-        judge(state.contact, state.airframe, body, boxes_m)
+        judge(state.contact, state.airframe, body, state.surroundings, boxes_m)
     sample(state.imu, state.airframe, body)
     predict(state.estimator, state.estimate, state.imu, body)
     state.tick += 1

@@ -13,6 +13,8 @@ from sim.clock import NEVER_US, TICK_S, microseconds
 from sim.engine import State
 from sim.firmware.base import Firmware
 from sim.link import Channel
+from sim.physics.load import Load
+from sim.ranging import Ranging
 from sim.world import (
     EstimatorReset,
     Event,
@@ -22,6 +24,7 @@ from sim.world import (
     Payload,
     Pilot,
     PositionLoss,
+    RangeLoss,
     Reboot,
     WindChange,
     World,
@@ -36,12 +39,16 @@ def ned(north_east_up: Vector) -> Floats:
 
 
 class Script:
-    def __init__(self, world: World, state: State, firmware: Firmware, channels: list[Channel[Any]]) -> None:
+    def __init__(
+        self, world: World, state: State, firmware: Firmware, channels: list[Channel[Any]], ranging: Ranging
+    ) -> None:
         self.due_us = NEVER_US
         self._events, self._wind = world.event, world.wind
         self.firmware = firmware  # a reboot replaces it
         self._state, self._channels = state, channels
         self._pending: list[tuple[int, Callable[[], None]]] = []
+        self._ranging, self._load = ranging, Load(state.airframe)
+        self._arm_m = world.vehicle.arm_m
         self._position_losses = 0
         self._set_wind(WindChange())
         state.air.mean_mps[:] = state.air.scripted_mps
@@ -77,7 +84,7 @@ class Script:
             case MotorFault():
                 state.airframe.efficiency[event.motor - 1] = event.efficiency
             case Payload():
-                state.airframe.mass_kg += event.delta_kg
+                self._load.add(event.delta_kg, np.multiply(event.offset_arms, self._arm_m))
             case WindChange():
                 self._set_wind(event)
             case EstimatorReset():
@@ -89,6 +96,8 @@ class Script:
                 self._schedule(at_us + microseconds(event.duration_s), self._regain_position)
             case LinkLoss():
                 self._silence(at_us + microseconds(event.duration_s))
+            case RangeLoss():
+                self._ranging.blind(at_us + microseconds(event.duration_s))
             case Pilot():
                 self.firmware.obey_pilot(event.mode)
             case Reboot():

@@ -1,5 +1,6 @@
 """A simulated vehicle, seen from the far end of its MAVLink link."""
 
+import math
 import zlib
 from dataclasses import dataclass
 from functools import partial
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 from pymavlink.dialects.v20 import all as mavlink
 
-from kernels.geometry import clamp, from_euler, from_z_axis, multiply, to_euler
+from kernels.geometry import clamp, from_euler, from_z_axis, multiply, to_euler, z_axis
 from sim import trim
 from sim.assembly import assemble
 from sim.autotune import autotune
@@ -17,12 +18,16 @@ from sim.engine import Physics, State, Truth, advance, advance_with
 from sim.events import Script, ned
 from sim.firmware import FIRMWARES
 from sim.firmware.base import Firmware
+from sim.firmware.equipment import Equipment
 from sim.firmware.port import Message, Port
 from sim.firmware.transmitter import Transmitter
 from sim.link import Channel, fail_checksum, flip_bit
 from sim.physics.contact import CAUSES, INTACT
+from sim.ranging import Ranging
 from sim.view import view
-from sim.world import Pilot, World
+from sim.world import Beam, Pilot, Scanner, World
+
+UPRIGHT_RAD = math.radians(15)
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class Verdict:
     crashed: bool
     cause: str | None
     armed: bool
+    upright: bool  # tilted little from the ground's normal
     touchdown_mps: float | None  # the fastest contact with the ground since lift-off
     min_clearance_m: float | None  # from the rotor tips to the nearest obstacle
 
@@ -67,13 +73,15 @@ class Simulator:
         autotune(states, firmware, world.vehicle, random)
         firmware.set_parameters(world.parameters)
         self._port.now_us = self.state.tick * TICK_US
-        firmware.boot()
-
-        self._script = Script(world, self.state, firmware, [self._uplink, self._downlink])
-        self._script.start("start", self._port.now_us)
-        self._restart_gusts(idle_seed)
         corners_m = [(ned(obstacle.box_min), ned(obstacle.box_max)) for obstacle in world.obstacle]
         boxes_m = np.sort(np.reshape(corners_m, (-1, 2, 3)), axis=1)
+        ranging = Ranging(world.range_sensor, states, boxes_m, self._port, seed)
+        firmware.equip(Equipment(ranging.rangefinders))
+        firmware.boot()
+
+        self._script = Script(world, self.state, firmware, [self._uplink, self._downlink], ranging)
+        self._script.start("start", self._port.now_us)
+        self._restart_gusts(idle_seed)
         self._log = Truth.array(round(history_s / (TRUTH_TICKS * TICK_S)))
         engine = advance if physics is None else partial(advance_with, physics)
         self._advance = partial(engine, states, boxes_m, self._log)
@@ -95,6 +103,11 @@ class Simulator:
     def height_m(self) -> float:
         """True height above the take-off point."""
         return -float(self.state.body.position_m[2])
+
+    @property
+    def reach_m(self) -> float:
+        """From the centre to the rotor tips."""
+        return self.state.airframe.reach_m
 
     def step(self, uplink: bytes, duration_s: float) -> bytes:
         """Send these bytes now, let time pass, and return the bytes that have come back by then."""
@@ -142,10 +155,12 @@ class Simulator:
 
     def verdict(self) -> Verdict:
         contact = self.state.contact
+        cos_tilt = self.state.surroundings.into_ground.dot(z_axis(tuple(self.state.body.attitude.tolist())))
         return Verdict(
             crashed=self.crashed,
             cause=CAUSES[contact.damage],
             armed=self.state.control.armed,
+            upright=bool(cos_tilt > math.cos(UPRIGHT_RAD)),
             touchdown_mps=contact.touchdown_mps if contact.touchdowns else None,
             min_clearance_m=contact.clearance_m if self.world.obstacle else None,
         )
@@ -174,7 +189,8 @@ class Simulator:
 
 def compile_kernels() -> None:
     """Compile every kernel now, or load it from the cache, so that no flight waits for one."""
-    Simulator(World(), seed=0, history_s=0.0).step(b"", SLOW_TICKS * TICK_S)
+    world = World(range_sensor=[Scanner(rate_hz=100), Beam(rate_hz=100)])
+    Simulator(world, seed=0, history_s=0.0).step(b"", SLOW_TICKS * TICK_S)
     # The firmwares call these from Python too.
     level = from_euler(clamp(0.0, 0.0, 0.0), 0.0, 0.0)
     to_euler(multiply(level, from_z_axis((0.0, 0.0, 1.0), 0.0)))

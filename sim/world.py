@@ -15,6 +15,7 @@ Speed: TypeAlias = Annotated[float, Field(ge=-50, le=50)]
 Rate: TypeAlias = Annotated[float, Field(ge=-3000, le=3000)]
 WindSpeed: TypeAlias = Annotated[float, Field(ge=0, le=40)]
 Degrees: TypeAlias = Annotated[float, Field(ge=-360, le=360)]
+Arms: TypeAlias = Annotated[float, Field(ge=-2, le=2)]
 ParameterValue: TypeAlias = Annotated[float, Field(gt=-(2**31), lt=2**31)]
 
 MIN_MASS_SHARE = 0.25  # of the take-off mass, after dropping payloads
@@ -76,6 +77,32 @@ class Obstacle(Table):
         return self
 
 
+class Ground(Table):
+    slope_deg: float = Field(default=0, ge=0, le=30)
+    uphill_deg: Degrees = 0
+
+
+class Ranger(Table):
+    range_m: float = Field(default=20, ge=1, le=600)
+    noise_m: float = Field(default=0.03, ge=0, le=10)
+    dropout: Probability = 0.0
+    rate_hz: float = Field(default=10, ge=0.5, le=100)
+
+
+class Scanner(Ranger):
+    kind: Literal["scanner"] = "scanner"
+    facing: Literal["forward", "right", "back", "left"] = "forward"
+    fov_deg: float = Field(default=360, ge=5, le=360)
+
+
+class Beam(Ranger):
+    kind: Literal["beam"] = "beam"
+    facing: Literal["forward", "right", "back", "left", "up", "down"] = "forward"
+
+
+RangeSensor: TypeAlias = Annotated[Scanner | Beam, Field(discriminator="kind")]
+
+
 class Timed(Table):
     t_s: Seconds = 0
     since: Literal["mission", "start"] = "mission"  # "start" is that of the simulation, on the ground
@@ -96,6 +123,7 @@ class MotorFault(Timed):
 class Payload(Timed):
     kind: Literal["payload"] = "payload"
     delta_kg: float = Field(default=0.3, ge=-100, le=100)
+    offset_arms: tuple[Arms, Arms] = (0, 0)  # forward and right of the centre of mass at take-off
 
 
 class WindChange(Timed):
@@ -120,6 +148,11 @@ class LinkLoss(Timed):
     duration_s: Seconds = 1e6
 
 
+class RangeLoss(Timed):
+    kind: Literal["range_loss"] = "range_loss"
+    duration_s: Seconds = 1e6
+
+
 class Pilot(Timed):
     kind: Literal["pilot"] = "pilot"
     mode: PilotAction = "position"
@@ -130,7 +163,16 @@ class Reboot(Timed):
 
 
 Event: TypeAlias = Annotated[
-    Hit | MotorFault | Payload | WindChange | EstimatorReset | PositionLoss | LinkLoss | Pilot | Reboot,
+    Hit
+    | MotorFault
+    | Payload
+    | WindChange
+    | EstimatorReset
+    | PositionLoss
+    | LinkLoss
+    | RangeLoss
+    | Pilot
+    | Reboot,
     Field(discriminator="kind"),
 ]
 
@@ -148,7 +190,9 @@ class World(Table):
     link: Link = Link()
     wind: Wind = Wind()
     sensors: Sensors = Sensors()
+    ground: Ground = Ground()
     obstacle: list[Obstacle] = []
+    range_sensor: list[RangeSensor] = Field(default=[], max_length=10)
     event: list[Event] = []
 
     @model_validator(mode="after")

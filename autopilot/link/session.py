@@ -1,12 +1,14 @@
 """The housekeeping with one vehicle: heartbeat, version, parameters, streams and delay."""
 
 from collections import deque
+from collections.abc import Sequence
 
 from autopilot.firmware import Finding, Severity
 from autopilot.link.delay import LinkDelay
 from autopilot.link.streams import Streams
 from autopilot.mavlink import Message, command, mavlink
 from autopilot.mission.requests import Settings
+from autopilot.mission.space import Space
 from autopilot.telemetry.decoder import Decoder
 from autopilot.telemetry.vehicle import Vehicle
 
@@ -33,7 +35,7 @@ class Session:
     def __init__(self, vehicle: Vehicle, decoder: Decoder, settings: Settings) -> None:
         self.vehicle = vehicle
         self.system_id = settings.system_id or vehicle.address[0]
-        self._decoder = decoder
+        self._decoder, self._site = decoder, settings.site
         self._baud, self._watch_only = settings.baud, settings.watch_only
         self._heartbeat_s = self._ask_s = self._findings_s = 0.0
         self.restart()
@@ -109,6 +111,10 @@ class Session:
         if age_s > MAX_READY_AGE_S:  # the request for one stream can be lost while the others flow
             return "its attitude, position or accelerometer is not arriving"
         return None
+
+    def space(self, origin_m: Sequence[float]) -> Space:
+        """Where it may fly, from a take-off point in the estimator's NED frame. Not while `unready`."""
+        return self._site.space()
 
     def link_objection(self) -> str | None:
         """Why this link cannot carry the learned loop now."""

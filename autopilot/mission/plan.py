@@ -7,7 +7,8 @@ import numpy as np
 from autopilot.errors import BadInput
 from autopilot.mission.paths import Array, FlightPath
 from autopilot.mission.requests import Follow, GoTo, Land, Request, TakeOff
-from autopilot.mission.site import MARGIN_M, Point, Site
+from autopilot.mission.site import Point, Site
+from autopilot.mission.space import MARGIN_M
 from autopilot.mission.waypoints import MIN_HEIGHT_M
 
 MAX_ROUTE_M = 500e3

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from autopilot.mission.files import Table, checked, read_toml
+from autopilot.mission.space import Space, Zone, circle
 
 CAUTIOUS_RADIUS_M = 50.0
-MARGIN_M = 0.5  # that a route keeps from the fence, the ceiling and obstacles
 
 Metres = Annotated[float, Field(ge=-1e5, le=1e5)]
 Point = tuple[Metres, Metres, Metres]
@@ -21,6 +21,7 @@ class Fence(Table):
     polygon: Annotated[list[tuple[Metres, Metres]], Field(min_length=3, max_length=200)] | None = None
     ceiling_m: float = Field(default=30.0, ge=2.0, le=1000.0)
     max_speed_mps: float = Field(default=8.0, ge=0.5, le=30.0)
+    clearance_m: float = Field(default=1.2, ge=0.2, le=20.0)  # the vehicle's radius and a gap
 
 
 class Box(Table):
@@ -39,41 +40,21 @@ class Site(Table):
     fence: Fence = Fence()
     obstacle: list[Box] = Field(default=[], max_length=1000)
 
+    def space(self) -> Space:
+        fence = self.fence
+        if fence.polygon is None:
+            zone = Zone(
+                circle(np.zeros(2), CAUTIOUS_RADIUS_M, True), True, cautious_radius_m=CAUTIOUS_RADIUS_M
+            )
+        else:
+            zone = Zone(np.array(fence.polygon, float), True)
+        boxes_m = np.array([(box.box_min, box.box_max) for box in self.obstacle], float).reshape(-1, 2, 3)
+        return Space((zone,), boxes_m, fence.ceiling_m, fence.max_speed_mps, fence.clearance_m)
+
     def objection(self, route_m: NDArray[np.float64]) -> str | None:
-        """Why a route, shape (n, 3) with points less than a metre apart, may not be flown."""
-        if (top_m := route_m[:, 2].max()) > self.fence.ceiling_m - MARGIN_M:
-            return f"climbs to {top_m:.1f} m, and the ceiling is at {self.fence.ceiling_m:g} m"
-        if self.fence.polygon is None:
-            if (reach_m := np.hypot(route_m[:, 0], route_m[:, 1]).max()) > CAUTIOUS_RADIUS_M:
-                return f"goes {reach_m:.1f} m out, and without a fence the limit is {CAUTIOUS_RADIUS_M:g} m"
-        elif (outside := _outside(np.array(self.fence.polygon), route_m[:, :2])).any():
-            return f"meets the fence at {_place(route_m[outside.argmax()])}"
-        low_m, high_m = route_m.min(axis=0) - MARGIN_M, route_m.max(axis=0) + MARGIN_M
-        for box in self.obstacle:
-            if (low_m < box.box_max).all() and (high_m > box.box_min).all():
-                inside = ((route_m + MARGIN_M > box.box_min) & (route_m - MARGIN_M < box.box_max)).all(axis=1)
-                if inside.any():
-                    return f"meets an obstacle at {_place(route_m[inside.argmax()])}"
-        return None
+        return self.space().objection(route_m)
 
 
 def load_site(path: str | PathLike[str] | None) -> Site:
     """The site in a TOML file, or the cautious one."""
     return Site() if path is None else checked(Site, read_toml(Path(path)), path)
-
-
-def _outside(polygon: NDArray[np.float64], points: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Which points lie outside the polygon, or within the margin of its edge."""
-    inside, near = np.zeros(len(points), bool), np.zeros(len(points), bool)
-    for start, end in zip(polygon, np.roll(polygon, 1, axis=0)):
-        edge, offsets = end - start, points - start
-        if edge.any():
-            along = np.clip(offsets @ edge / (edge @ edge), 0.0, 1.0)
-            near |= np.hypot(*(offsets - along[:, np.newaxis] * edge).T) < MARGIN_M
-            spans = (start[1] > points[:, 1]) != (end[1] > points[:, 1])
-            inside ^= spans & ((offsets[:, 0] * edge[1] < offsets[:, 1] * edge[0]) == (edge[1] > 0))
-    return near | ~inside
-
-
-def _place(point_m: NDArray[np.float64]) -> str:
-    return "north {:.1f}, east {:.1f}, up {:.1f}".format(*point_m)

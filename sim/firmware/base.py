@@ -10,6 +10,7 @@ from kernels.records import Floats
 from sim.clock import microseconds
 from sim.engine import State
 from sim.firmware.command_server import ACCEPTED, DENIED, Command, CommandServer, whole
+from sim.firmware.equipment import Equipment
 from sim.firmware.gains import Gains
 from sim.firmware.navigator import Navigator
 from sim.firmware.parameter_server import ParameterServer
@@ -47,6 +48,7 @@ class Firmware(ABC):
     AUTOPILOT: ClassVar[int]
     VERSION: ClassVar[int]
     CAPABILITIES: ClassVar[int]
+    RANGE_REPEAT_US: ClassVar[int] = 0  # for so long, a rangefinder's last reading is sent again as new
     REFUSED: ClassVar[int]  # the result of a command that the present state does not allow
     ACCEPTED_ON_RECEIPT: ClassVar[tuple[int, ...]] = ()  # commands whose true result comes in a second answer
 
@@ -54,12 +56,14 @@ class Firmware(ABC):
         self.state, self.port = state, port
         self.control, self.setpoint, self.estimate = state.control, state.setpoint, state.estimate
         self.transmitter = transmitter
+        self.equipment = Equipment()
         self.navigator = Navigator(state)
         self.telemetry = telemetry = Telemetry(state, port, self.navigator)
         self.has_position = self.has_origin = False
         self.armed_us = self.grounded_us = 0  # when it armed, and when it was last seen flying or arming
         self.has_flown = False
         self.parameters = dict(self.FACTORY)
+        self.default_rates_hz = dict(self.DEFAULT_RATES_HZ)
         self.intervals_us: dict[int, int] = {}
         self._serial_number = serial_number
         self._aligned_us = 0
@@ -176,12 +180,18 @@ class Firmware(ABC):
     def companion_parameters(self) -> Mapping[str, float]:
         return self.COMPANION
 
+    def equip(self, equipment: Equipment) -> None:
+        self.equipment = equipment
+        if equipment.rangefinders:
+            self.messages[mavlink.MAVLINK_MSG_ID_DISTANCE_SENSOR] = self._send_ranges
+
     def rebooted(self, delay_s: float) -> Self:
-        """Its successor, which keeps nothing but the parameters."""
+        """Its successor, which keeps nothing but the parameters and the equipment."""
         self.control.armed, self.control.landed = False, True
         self.port.restart()
         successor = type(self)(self.state, self.port, self.transmitter, self._serial_number)
         successor.set_parameters(self.parameters)
+        successor.equip(self.equipment)
         successor.boot(delay_s)
         return successor
 
@@ -189,7 +199,7 @@ class Firmware(ABC):
         self._aligned_us = self.port.now_us + microseconds(delay_s + ALIGNMENT_S)
         self.navigator.home_m[:] = self.estimate.position_m
         self.navigator.hold()
-        for message_id in self.DEFAULT_RATES_HZ:
+        for message_id in self.default_rates_hz:
             self.set_interval(message_id, 0)
 
     def receive(self, message: Message) -> None:
@@ -271,8 +281,8 @@ class Firmware(ABC):
 
     def set_interval(self, message_id: int, interval_us: float) -> None:
         """Zero is the default rate, and anything but a positive number stops the stream."""
-        if interval_us == 0 and message_id in self.DEFAULT_RATES_HZ:
-            interval_us = 1e6 / self.DEFAULT_RATES_HZ[message_id]
+        if interval_us == 0 and message_id in self.default_rates_hz:
+            interval_us = 1e6 / self.default_rates_hz[message_id]
         if interval_us > 0:
             self.intervals_us[message_id] = round(
                 min(max(interval_us, self.MIN_INTERVAL_US), MAX_INTERVAL_US)
@@ -294,6 +304,13 @@ class Firmware(ABC):
         if (message := self.messages[message_id]()) is not None:
             self.port.send(message)
         return ACCEPTED
+
+    def _send_ranges(self) -> None:
+        for index, finder in enumerate(self.equipment.rangefinders):
+            age_us = self.port.now_us - finder.measured_us
+            if not finder.reported or age_us < self.RANGE_REPEAT_US:
+                finder.reported = True
+                self.port.send(self.telemetry.distance(finder, index, 0 if self.RANGE_REPEAT_US else age_us))
 
     def _on_mission_request(self, message: Message) -> None:
         """There are no missions, but a ground station waits to be told so."""

@@ -37,7 +37,9 @@ class Port:
         self.due_us = NEVER_US  # when `run` next has work
         self.speaks_version_1 = False
         self.signs = passphrase is not None
+        self.devices: dict[Task, int] = {}  # that run at their own intervals, whatever the firmware does
         self._transmit = transmit
+        self._forwarded: dict[int, Any] = {}  # an encoder for each other component
         self._encoder = mavlink.MAVLink(None, system_id, COMPONENT_ID)
         self._groups: list[tuple[int, int, list[Task]]] = []  # a heap of due time, interval and tasks
         if passphrase is not None:
@@ -69,15 +71,24 @@ class Port:
         return False
 
     def send(self, message: Message) -> None:
-        encoder = self._encoder
-        frame = (_without_extensions(message) if self.speaks_version_1 else message).pack(encoder)
+        self._emit(self._encoder, _without_extensions(message) if self.speaks_version_1 else message)
+
+    def forward(self, component_id: int, message: Message) -> None:
+        """Send for another component of the vehicle, which has its own sequence and the same key."""
+        if (encoder := self._forwarded.get(component_id)) is None:
+            encoder = self._forwarded[component_id] = mavlink.MAVLink(None, self.system_id, component_id)
+            encoder.signing = self._encoder.signing
+        self._emit(encoder, message)
+
+    def _emit(self, encoder: Any, message: Message) -> None:
+        frame = message.pack(encoder)
         encoder.seq = (encoder.seq + 1) & 0xFF
         self._transmit(frame, len(frame), self.now_us)
 
     def schedule(self, intervals_us: dict[Task, int]) -> None:
         """Replace the schedule. A task runs at multiples of its interval, and what it returns is sent."""
         groups: dict[int, list[Task]] = {}
-        for task, interval_us in intervals_us.items():
+        for task, interval_us in (self.devices | intervals_us).items():
             groups.setdefault(interval_us, []).append(task)
         self._groups = sorted(
             ((self.now_us // interval_us + 1) * interval_us, interval_us, tasks)

@@ -8,6 +8,7 @@ from pymavlink.dialects.v20 import all as mavlink
 from kernels.geometry import to_euler
 from sim.engine import State
 from sim.firmware.earth import ORIGIN_ALTITUDE_M, pressure_pa, to_global
+from sim.firmware.equipment import Rangefinder
 from sim.firmware.navigator import Navigator
 from sim.firmware.port import Message, Port
 from sim.maths import GRAVITY_MPS2
@@ -202,6 +203,18 @@ class Telemetry:
     def vibration(self) -> Message:
         """Only the count of clipping is modelled."""
         return mavlink.MAVLink_vibration_message(self._port.uptime_us(), 0, 0, 0, self._imu.clips, 0, 0)
+
+    def distance(self, finder: Rangefinder, index: int, age_us: int) -> Message:
+        return mavlink.MAVLink_distance_sensor_message(
+            (self._port.uptime_us() - age_us) // 1000 & 0xFFFFFFFF,
+            finder.min_cm,
+            finder.max_cm,
+            finder.distance_cm,
+            mavlink.MAV_DISTANCE_SENSOR_LASER,
+            index,
+            finder.orientation,
+            0,
+        )
 
     def timesync(self) -> Message:
         return mavlink.MAVLink_timesync_message(0, self._port.uptime_us() * 1000)

@@ -7,6 +7,7 @@ from kernels.geometry import (
     add,
     add_scaled,
     cross,
+    dot,
     norm,
     quaternion,
     scale,
@@ -82,8 +83,15 @@ class Surroundings(Record):
     """What acts on the body during one tick."""
 
     wind_mps: Floats3
+    into_ground: Floats3  # the ground's unit normal, pointing down
     push_mps2: Floats3  # from the ground and from hits, in world axes
     twist_nm: Floats3  # likewise, in body axes
+
+
+@kernel
+def ground_height_m(body: Body, surroundings: Surroundings) -> float:
+    """Along the ground's normal, and zero when standing on it."""
+    return -dot(vector(body.position_m), vector(surroundings.into_ground))
 
 
 @kernel
@@ -93,9 +101,11 @@ def battery_voltage(charge: float, sag: float) -> float:
 
 
 @kernel
-def _run_rotors(airframe: Airframe, body: Body, signals: Floats, air_mps: Vector) -> tuple[float, Vector]:
+def _run_rotors(
+    airframe: Airframe, body: Body, signals: Floats, air_mps: Vector, above_ground_m: float
+) -> tuple[float, Vector]:
     """Advance the motors and add their drag. Returns their thrust in still air, and their torque."""
-    height_m = airframe.rotor_height_m + max(-body.position_m[2], 0.0)
+    height_m = airframe.rotor_height_m + max(above_ground_m, 0.0)
     # Cheeseman and Bennett's formula for one rotor, with a guessed radius for all of them together.
     ground_effect = 1.0 / (1.0 - (0.25 * airframe.ground_effect_radius_m / height_m) ** 2)
     edgewise = air_mps[0] ** 2 + air_mps[1] ** 2
@@ -138,7 +148,7 @@ def move(airframe: Airframe, body: Body, signals: Floats, surroundings: Surround
     air_mps = to_body(attitude, subtract(vector(body.velocity_mps), vector(surroundings.wind_mps)))
     body_drag = times(vector(airframe.body_drag_kg_per_m), air_mps)
     store(body.drag_mps2, scale(body_drag, -norm(air_mps) / airframe.mass_kg))
-    thrust_n, torque_nm = _run_rotors(airframe, body, signals, air_mps)
+    thrust_n, torque_nm = _run_rotors(airframe, body, signals, air_mps, ground_height_m(body, surroundings))
     body.charge -= body.load * TICK_S / airframe.battery_s
     body.voltage = battery_voltage(body.charge, airframe.battery_sag * body.load)
 

@@ -4,9 +4,11 @@ import math
 from typing import Annotated
 
 from kernels.geometry import (
+    across,
     add,
     add_scaled,
     cross,
+    dot,
     limited,
     norm,
     quaternion,
@@ -20,8 +22,8 @@ from kernels.geometry import (
 )
 from kernels.jit import kernel
 from kernels.records import Floats, Floats3, Record
-from sim.maths import DOWN, GRAVITY_MPS2, ZERO, accumulate, times
-from sim.physics.body import Airframe, Body, Surroundings
+from sim.maths import GRAVITY_MPS2, ZERO, accumulate
+from sim.physics.body import Airframe, Body, Surroundings, ground_height_m
 
 # Four sprung feet. Stiffness and damping are per foot and per unit of the vehicle's mass (all guessed).
 FEET = ((1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0))
@@ -38,8 +40,7 @@ CAUSES = (None, "hard ground contact", "tipped over", "hit an obstacle")
 
 
 class Contact(Record):
-    grip_north_m: Annotated[Floats, len(FEET)]  # where each foot sticks to the ground
-    grip_east_m: Annotated[Floats, len(FEET)]
+    grip_m: Annotated[Floats, (len(FEET), 3)]  # where each foot sticks to the ground
     touching: bool
     airborne: bool
     touchdowns: int
@@ -67,39 +68,39 @@ def press(contact: Contact, airframe: Airframe, body: Body, surroundings: Surrou
     store(surroundings.push_mps2, scale(vector(contact.hit_mps2), hit))
     store(surroundings.twist_nm, scale(vector(contact.hit_nm), hit))
     contact.touching = False
-    if -body.position_m[2] > airframe.reach_m:
+    if ground_height_m(body, surroundings) > airframe.reach_m:
         return
 
-    attitude = quaternion(body.attitude)
+    attitude, normal = quaternion(body.attitude), vector(surroundings.into_ground)
     rate_rps = to_world(attitude, vector(body.rate_rps))
     for i in range(len(FEET)):
         lever_m = to_world(
             attitude, (FEET[i][0] * airframe.foot_m, FEET[i][1] * airframe.foot_m, airframe.leg_m)
         )
         foot_m = add(vector(body.position_m), lever_m)
-        depth_m = foot_m[2] - airframe.leg_m + RESTING_DEPTH_M
+        depth_m = dot(foot_m, normal) - airframe.leg_m + RESTING_DEPTH_M
         stretch_m = ZERO
         if depth_m > 0.0:
             contact.touching = True
             foot_mps = add(vector(body.velocity_mps), cross(rate_rps, lever_m))
-            support = max(STIFFNESS_PER_S2 * depth_m + DAMPING_PER_S * foot_mps[2], 0.0)
-            stretch_m = (foot_m[0] - contact.grip_north_m[i], foot_m[1] - contact.grip_east_m[i], 0.0)
+            support = max(STIFFNESS_PER_S2 * depth_m + DAMPING_PER_S * dot(foot_mps, normal), 0.0)
+            stretch_m = across(subtract(foot_m, vector(contact.grip_m[i])), normal)
             stretch_m = limited(stretch_m, FRICTION * support / STIFFNESS_PER_S2)
-            grip = add_scaled(
-                scale(stretch_m, -STIFFNESS_PER_S2), times(foot_mps, (1.0, 1.0, 0.0)), -DAMPING_PER_S
-            )
-            push_mps2 = add_scaled(limited(grip, FRICTION * support), DOWN, -support)
+            grip = add_scaled(scale(stretch_m, -STIFFNESS_PER_S2), across(foot_mps, normal), -DAMPING_PER_S)
+            push_mps2 = add_scaled(limited(grip, FRICTION * support), normal, -support)
             accumulate(surroundings.push_mps2, push_mps2, 1.0)
             accumulate(surroundings.twist_nm, to_body(attitude, cross(lever_m, push_mps2)), airframe.mass_kg)
-        contact.grip_north_m[i], contact.grip_east_m[i], _ = subtract(foot_m, stretch_m)
+        store(contact.grip_m[i], subtract(foot_m, stretch_m))
     if contact.touching:
         _touch_down(contact, body)
 
 
 @kernel
-def judge(contact: Contact, airframe: Airframe, body: Body, boxes_m: Floats) -> None:
+def judge(
+    contact: Contact, airframe: Airframe, body: Body, surroundings: Surroundings, boxes_m: Floats
+) -> None:
     """Look for a crash, and leave a wreck where it happened. Boxes have shape (n, 2 corners, 3)."""
-    height_m = -body.position_m[2]
+    height_m = ground_height_m(body, surroundings)
     if height_m > AIRBORNE_HEIGHT_M and not contact.touching:
         contact.airborne = True
 
@@ -110,9 +111,10 @@ def judge(contact: Contact, airframe: Airframe, body: Body, boxes_m: Floats) -> 
             squared_m2 += max(max(boxes_m[box, 0, axis] - at_m, at_m - boxes_m[box, 1, axis]), 0.0) ** 2
         contact.clearance_m = min(contact.clearance_m, max(math.sqrt(squared_m2) - airframe.reach_m, 0.0))
 
-    axis_north, axis_east, upright = z_axis(quaternion(body.attitude))
+    thrust_axis, normal = z_axis(quaternion(body.attitude)), vector(surroundings.into_ground)
+    upright = dot(thrust_axis, normal)
     rotors_m = height_m + airframe.leg_m + (airframe.rotor_height_m - airframe.leg_m) * upright
-    rotor_strike = rotors_m < airframe.reach_m * math.sqrt(axis_north**2 + axis_east**2)
+    rotor_strike = rotors_m < airframe.reach_m * norm(across(thrust_axis, normal))
     if rotor_strike:
         _touch_down(contact, body)
 

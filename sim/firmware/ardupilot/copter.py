@@ -85,6 +85,7 @@ class ArduCopter(Firmware):
     AUTOPILOT = mavlink.MAV_AUTOPILOT_ARDUPILOTMEGA
     VERSION = 0x04070000
     CAPABILITIES = 64495
+    RANGE_REPEAT_US = 200_000  # the time-out of its serial drivers
     REFUSED = FAILED
 
     def __init__(self, state: State, port: Port, transmitter: Transmitter | None, serial_number: int) -> None:

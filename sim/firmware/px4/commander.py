@@ -14,6 +14,7 @@ from sim.engine import State
 from sim.firmware.base import Firmware
 from sim.firmware.command_server import ACCEPTED, DENIED, FAILED, Command, whole
 from sim.firmware.earth import ORIGIN_ALTITUDE_M, to_local
+from sim.firmware.equipment import Equipment
 from sim.firmware.gains import Gains
 from sim.firmware.port import Message, Port
 from sim.firmware.px4 import parameters
@@ -132,6 +133,11 @@ class Px4(Firmware):
             mavlink.MAV_CMD_NAV_LAND: lambda _: self._select(Mode.LAND),
             mavlink.MAV_CMD_NAV_RETURN_TO_LAUNCH: lambda _: self._select(Mode.RETURN),
         }
+
+    def equip(self, equipment: Equipment) -> None:
+        super().equip(equipment)
+        if equipment.rangefinders:
+            self.default_rates_hz[mavlink.MAVLINK_MSG_ID_DISTANCE_SENSOR] = 10
 
     # Parameters. An integer travels as its four bytes, not as its value.
 
