@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from kernels.geometry import from_euler, from_rotation_vector, multiply, z_axis
-from sim.avionics.sensors import ACCEL_BIAS_MPS2, GYRO_BIAS_RPS
+from sim.avionics.sensors import ACCEL_BIAS_MPS2, GYRO_BIAS_RPS, WHITE_NOISE
 from sim.clock import SLOW_STEP_S, TICK_S
 from sim.engine import State
 from sim.frames import FRAMES
@@ -110,6 +110,7 @@ def _fit_drive(state: State, vehicle: Vehicle, random: Generator) -> None:
 def _fit_sensors(state: State, sensors: Sensors, random: Generator) -> None:
     imu, estimator, navigation = state.imu, state.estimator, state.estimator.navigation
     imu.vibration = sensors.vibration
+    imu.accel_noise_mps2[:], imu.gyro_noise_rps[:] = WHITE_NOISE[sensors.noise]
     imu.accel_bias_mps2[:] = random.normal(0.0, ACCEL_BIAS_MPS2, 3)
     imu.gyro_bias_rps[:] = random.normal(0.0, GYRO_BIAS_RPS, 3)
     imu.noise.state, estimator.noise.state = random.integers(2**63, size=2).tolist()

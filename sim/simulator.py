@@ -19,6 +19,7 @@ from sim.events import Script, ned
 from sim.firmware import FIRMWARES
 from sim.firmware.base import Firmware
 from sim.firmware.equipment import Equipment
+from sim.firmware.frame_parameters import FRAME_PARAMETERS
 from sim.firmware.port import Message, Port
 from sim.firmware.transmitter import Transmitter
 from sim.link import Channel, fail_checksum, flip_bit
@@ -68,6 +69,7 @@ class Simulator:
         serial ^= zlib.crc32(world.vehicle.model_dump_json().encode())  # another airframe, another vehicle
         firmware = FIRMWARES[world.firmware](self.state, self._port, transmitter, serial)
         assemble(self.state, world, random)
+        firmware.set_parameters(FRAME_PARAMETERS[world.firmware](world.vehicle.frame))
         firmware.set_parameters({} if world.stock else firmware.companion_parameters())
         firmware.set_parameters(world.parameters)  # the owner tunes with these in place, and they win
         autotune(states, firmware, world.vehicle, random)

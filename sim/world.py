@@ -63,6 +63,7 @@ class Wind(Table):
 class Sensors(Table):
     navigation: Literal["mocap", "rtk", "gps"] = "rtk"
     vibration: float = Field(default=1, ge=0, le=20)
+    noise: Literal["usual", "px4-sih"] = "usual"
 
 
 class Obstacle(Table):

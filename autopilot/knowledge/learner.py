@@ -15,6 +15,7 @@ from autopilot.knowledge.estimate import Estimate, Estimates
 from autopilot.knowledge.experience import SPAN_S, WINDOW, Experience, Experiences, Verdict
 from autopilot.knowledge.judge import SETTLE_S
 from autopilot.knowledge.memory import Memories, Memory, Windows, absorb
+from autopilot.knowledge.motors import MotorFault, MotorHealth
 from autopilot.knowledge.recall import new_learners
 from autopilot.knowledge.thrust import adopt_thrust
 from autopilot.knowledge.uncertainty import Belief, believe, doubts
@@ -46,6 +47,7 @@ class Learner:
         self.oldest_input_s = -math.inf
         self.hit_s = -math.inf
         self._counts = (0, 0)
+        self._motors = MotorHealth()
         self._expected_lag_s = USUAL_ATTITUDE_LAG_S
         self.memory.model.max_tilt_acceleration_rps2 = math.inf
         self.forget()
@@ -78,9 +80,10 @@ class Learner:
         self.oldest_input_s, hits, resets = absorb(
             self.memories, self.experiences, self.windows, self.learners, readings
         )
+        events = self._motors.learn(self.memories, readings)
         if (hits, resets) == self._counts:
-            return []
-        events, judge = [], self.memory.judge
+            return events
+        judge = self.memory.judge
         if hits > self._counts[0]:
             self.hit_s = float(judge.hit_s)
             size = round(float(judge.hit_mps2), 1)
@@ -92,6 +95,15 @@ class Learner:
             events.append(Event(time_s, "estimator_reset", "The estimate stepped; the target moved with it"))
         self._counts = (hits, resets)
         return events
+
+    @property
+    def motor_fault(self) -> MotorFault | None:
+        """Stays until the vehicle has disarmed."""
+        return self._motors.fault
+
+    def motor_effectiveness(self) -> list[float] | None:
+        """By motor number, about 1 when healthy. None without the motors' layout, a fast link or a flight."""
+        return self._motors.effectiveness()
 
     def recent(self, count: int) -> Experiences:
         return self.experiences[np.arange(-count, 0) + self.memory.closed % WINDOW]

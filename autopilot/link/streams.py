@@ -3,6 +3,7 @@
 from collections import Counter
 
 from autopilot.firmware import Firmware
+from autopilot.link.frame_query import FrameQuery
 from autopilot.mavlink import Message, command, mavlink
 
 FAST_HZ = {
@@ -12,6 +13,8 @@ FAST_HZ = {
     # Out of step with our tick, so that some arrive just before one and show the link's least delay.
     mavlink.MAVLINK_MSG_ID_LOCAL_POSITION_NED: 27.0,
 }
+# To watch the motors, once their layout is known.
+MOTOR_HZ = {mavlink.MAVLINK_MSG_ID_SERVO_OUTPUT_RAW: 100.0, mavlink.MAVLINK_MSG_ID_ATTITUDE_QUATERNION: 100.0}
 SLOW_HZ = {mavlink.MAVLINK_MSG_ID_EXTENDED_SYS_STATE: 4.0}
 # Where the vehicle has them.
 BACKGROUND = (
@@ -47,23 +50,25 @@ class Streams:
         self._counted_s: float | None = None
         self._shortfalls = 0
         self._asked_hz: dict[int, float] = {}
+        self._frame = FrameQuery(firmware)
 
     def review(self, now_s: float, delay_s: float) -> list[Message]:
         """The requests that are due."""
+        knew_layout, questions = self._frame.knows_layout, self._frame.review(now_s)
         if self._counted_s is None:
             self._counted_s = now_s
         elif now_s - self._counted_s >= MEASURE_S:
             self._measure(now_s - self._counted_s, delay_s)
             self._counted, self._counted_s = Counter(self._counts), now_s
-        else:
-            return []
+        elif knew_layout == self._frame.knows_layout:
+            return questions
         wanted_hz = dict.fromkeys(self._firmware.busy_streams + BACKGROUND, BACKGROUND_HZ)
         wanted_hz |= OPTIONAL_HZ | self._needed_hz()
         due = {
             number: rate for number, rate in reversed(wanted_hz.items()) if self._asked_hz.get(number) != rate
         }
         self._asked_hz |= due
-        return [
+        return questions + [
             command(
                 self._firmware.address, mavlink.MAV_CMD_SET_MESSAGE_INTERVAL, number, round(1e6 / rate_hz)
             )
@@ -73,6 +78,8 @@ class Streams:
     def _needed_hz(self) -> dict[int, float]:
         needed_hz = self._firmware.streams_hz() | SLOW_HZ | FAST_HZ
         needed_hz[self._imu()] = FAST_HZ[mavlink.MAVLINK_MSG_ID_HIGHRES_IMU]
+        if self._frame.knows_layout and not self.thin:
+            needed_hz |= MOTOR_HZ
         return {number: min(rate, THIN_HZ) if self.thin else rate for number, rate in needed_hz.items()}
 
     def _measure(self, span_s: float, delay_s: float) -> None:

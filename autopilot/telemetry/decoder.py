@@ -3,17 +3,23 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from operator import attrgetter
 
 import numpy as np
 
+from autopilot.firmware.motors import MAX_MOTORS, Layout, motor_layout
 from autopilot.mavlink import ATTITUDE_MASK, Message, mavlink
 from autopilot.telemetry.clock import VehicleClock
 from autopilot.telemetry.readings import (
     ATTITUDE,
     CLIPPING,
     IMU,
+    MORE_OUTPUTS,
+    OUTPUTS,
+    OUTPUTS_PER_READING,
     POSITION,
     READING_WIDTH,
+    ROTOR,
     STATUS,
     THROTTLE,
     TILT_COMMAND,
@@ -48,6 +54,8 @@ class Decoder:
         self._first_fix: tuple[int, int] | None = None
         self._commanded_s = -math.inf
         self._clips = math.inf
+        self._layout: Layout | None = None
+        self._motor_outputs: Callable[[Message], tuple[int, ...]] | None = None
         self._early_versions: dict[tuple[int, int], Message] = {}  # a log may have one before any heartbeat
         self.handlers: dict[type, Callable[[Message], None]] = {
             mavlink.MAVLink_highres_imu_message: self._on_highres_imu,
@@ -60,6 +68,8 @@ class Decoder:
             mavlink.MAVLink_attitude_target_message: self._on_target,
             mavlink.MAVLink_vfr_hud_message: self._on_hud,
             mavlink.MAVLink_vibration_message: self._on_vibration,
+            mavlink.MAVLink_servo_output_raw_message: self._on_outputs,
+            mavlink.MAVLink_param_value_message: self._on_parameter,
         }
         self._status: tuple[bool, bool, bool] | None = None
 
@@ -140,6 +150,29 @@ class Decoder:
         if m.clipping_0 > self._clips:
             self._rows += (CLIPPING, self.clock.newest_s, 0, 0, 0, 0, 0, 0, 0)
         self._clips = m.clipping_0
+
+    def _on_parameter(self, m: Message) -> None:
+        assert self.vehicle is not None
+        self.vehicle.firmware.store_parameter(m)
+        found = motor_layout(self.vehicle.firmware)
+        layout = found if isinstance(found, Layout) else None
+        if layout == self._layout:
+            return
+        self._layout = layout
+        self._motor_outputs = attrgetter(*(f"servo{pin}_raw" for pin in layout.pins)) if layout else None
+        self._rows += (ROTOR, 0, 0, 0, 0, 0, 0, 0, 0)
+        rotors = layout.rotors if layout else ()
+        for index, rotor in enumerate(rotors):
+            self._rows += (ROTOR, 0, len(rotors), index, *rotor, 0, 0)
+
+    def _on_outputs(self, m: Message) -> None:
+        if not (self._layout and self._motor_outputs and m.port == 0 and self.clock.running):
+            return
+        time_s, (low, high) = self.clock.unwrap(m.time_usec * 1e-6), self._layout.output_range
+        shares = [(output - low) / (high - low) for output in self._motor_outputs(m)]
+        if len(shares) == MAX_MOTORS:
+            self._rows += (MORE_OUTPUTS, time_s, shares.pop(), 0, 0, 0, 0, 0, 0)
+        self._rows += (OUTPUTS, time_s, *shares, *(0.0,) * (OUTPUTS_PER_READING - len(shares)))
 
     def _on_quaternion(self, m: Message) -> None:
         time_s = self.clock.stamp(m.time_boot_ms * 1e-3)

@@ -13,3 +13,8 @@ THROTTLE = 3
 TILT_COMMAND = 4  # the quaternion given to the attitude loop; whether it holds until the next
 STATUS = 5  # whether it is airborne; whether it is disarmed; whether its position is good
 CLIPPING = 6  # the accelerometer has met the end of its range since the last report
+# From 0 to 1, by motor number: the commands of the first OUTPUTS_PER_READING motors, and of the rest.
+OUTPUTS, MORE_OUTPUTS = 7, 8
+ROTOR = 9  # how many there are, or 0 if that is unknown; which this is, from 0; forward; right; spin
+
+OUTPUTS_PER_READING = READING_WIDTH - 2

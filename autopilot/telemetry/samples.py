@@ -94,7 +94,7 @@ class Senses(Record):
 def sense(senses: Senses, reading: Floats) -> tuple[bool, bool]:
     """Take in one reading. Returns whether it joined a track, and whether `senses.sample` is new."""
     kind, time_s = int(reading[0]), reading[1]
-    if not math.isfinite(time_s):
+    if kind > CLIPPING or not math.isfinite(time_s):  # the motors' readings have their own reader
         return False, False
     for i in range(2, READING_WIDTH):
         if not abs(reading[i]) < MAX_VALUE:

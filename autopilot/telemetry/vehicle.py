@@ -65,7 +65,6 @@ class Vehicle:
             mavlink.MAVLink_ekf_status_report_message: self._on_estimator,
             mavlink.MAVLink_rc_channels_message: self._on_sticks,
             mavlink.MAVLink_autopilot_version_message: self._on_version,
-            mavlink.MAVLink_param_value_message: self.firmware.store_parameter,
             mavlink.MAVLink_command_ack_message: self._on_result,
             mavlink.MAVLink_statustext_message: self._on_text,
         } | dict.fromkeys(SIMULATOR_MESSAGES, self._on_simulator)

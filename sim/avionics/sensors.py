@@ -6,7 +6,7 @@ from kernels.geometry import add, add_scaled, clamp, scale, store, subtract, vec
 from kernels.jit import kernel
 from kernels.records import Floats2, Floats3, Record
 from sim.clock import TICK_S
-from sim.maths import GRAVITY_MPS2, ZERO, approach, filter_fraction
+from sim.maths import GRAVITY_MPS2, ZERO, approach, filter_fraction, times
 from sim.noise import Noise, normal_vector
 from sim.physics.body import Airframe, Body
 
@@ -15,8 +15,9 @@ GYRO_RANGE_RPS = math.radians(2000)
 ACCEL_BIAS_MPS2 = 0.06
 GYRO_BIAS_RPS = 0.002
 UNLEARNED_BIAS = 0.25  # the share of a bias that the estimator has not found
-ACCEL_NOISE_MPS2 = 0.04
-GYRO_NOISE_RPS = 0.002
+# Of one sample on each axis: the accelerometer in m/s2, then the gyro in rad/s. The second grade gives
+# messages at least the noise that they have from PX4's own simulator in flight.
+WHITE_NOISE = {"usual": ((0.04,) * 3, (0.002,) * 3), "px4-sih": ((0.5, 1.75, 1.45), (0.2, 0.1, 0.043))}
 
 # In hover, at a vibration level of 1: a tone from each of two unbalanced rotors, and a broad band.
 TONE_MPS2 = 0.6
@@ -31,6 +32,8 @@ ANGULAR_ACCELERATION_FRACTION = filter_fraction(30.0, TICK_S)
 class Imu(Record):
     vibration: float
     clips: int  # samples so far that met the end of the accelerometer's range, on each axis
+    accel_noise_mps2: Floats3
+    gyro_noise_rps: Floats3
     accel_bias_mps2: Floats3
     gyro_bias_rps: Floats3
     phase_rad: Floats2
@@ -58,8 +61,11 @@ def sample(imu: Imu, airframe: Airframe, body: Body) -> None:
         level += ratio / len(imu.phase_rad)
     shake = scale(add(tone, normal_vector(imu.noise, BROADBAND_MPS2 * level)), imu.vibration)
 
-    accel = add(add(vector(body.specific_force_mps2), shake), normal_vector(imu.noise, ACCEL_NOISE_MPS2))
-    gyro = add(vector(body.rate_rps), normal_vector(imu.noise, GYRO_NOISE_RPS))
+    accel = add(
+        add(vector(body.specific_force_mps2), shake),
+        times(normal_vector(imu.noise, 1.0), vector(imu.accel_noise_mps2)),
+    )
+    gyro = add(vector(body.rate_rps), times(normal_vector(imu.noise, 1.0), vector(imu.gyro_noise_rps)))
     gyro = add_scaled(gyro, (shake[1], shake[2], shake[0]), GYRO_SHAKE_RPS_PER_MPS2)
     for axis in range(3):
         accel_mps2 = clamp(accel[axis], -ACCEL_RANGE_MPS2, ACCEL_RANGE_MPS2)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from kernels.geometry import clamp
 from sim.avionics.control import Tuning
 from sim.avionics.sensors import GYRO_RANGE_RPS
+from sim.firmware.frame_parameters import ardupilot_frame
 from sim.firmware.gains import Gains
 
 FACTORY: dict[str, float] = {
@@ -64,6 +65,7 @@ FACTORY: dict[str, float] = {
     "WPNAV_SPEED": 1000.0,
     "WPNAV_SPEED_DN": 150.0,
     "WPNAV_SPEED_UP": 250.0,
+    **ardupilot_frame("quad-x"),
 }
 INTEGER_BITS = (
     {name: 8 for name, value in FACTORY.items() if isinstance(value, int)}

@@ -35,7 +35,10 @@ VELOCITY_GAINS = {
 FACTORY: dict[str, float] = {
     name: value
     for name, value in parameters.FACTORY.items()
-    if name not in FIXED and name != "COM_DISARM_PRFLT" and not name.endswith("_ACC")
+    if name not in FIXED
+    and name != "COM_DISARM_PRFLT"
+    and not name.endswith("_ACC")
+    and not name.startswith(("CA_", "PWM_MAIN_"))
 }
 FACTORY |= VELOCITY_GAINS | {
     "COM_DISARM_LAND": 0,

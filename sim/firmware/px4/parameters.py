@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from kernels.geometry import clamp
 from sim.avionics.control import Tuning
+from sim.firmware.frame_parameters import px4_frame
 from sim.firmware.gains import Gains
 
 FACTORY: dict[str, float] = {
@@ -68,6 +69,7 @@ FACTORY: dict[str, float] = {
     "RC_MAP_THROTTLE": 0,
     "RTL_RETURN_ALT": 30.0,
     "THR_MDL_FAC": 0.0,
+    **px4_frame("quad-x"),
 }
 COMPANION: dict[str, float] = {
     "COM_LOW_BAT_ACT": 2,

@@ -1,0 +1,229 @@
+"""What a healthy vehicle's motors have to give on each axis, as a Kalman filter for each.
+
+commanded = inertia * response + trim * thrust + terms in spin-up, bend, sideways force and coupling
+
+What is commanded beyond that has gone missing. In steady flight this needs no inertia, which a calm flight
+hardly shows.
+"""
+
+import math
+from typing import Annotated
+
+import numpy as np
+
+from autopilot.knowledge.averages import gain_of
+from autopilot.knowledge.motor_history import (
+    AXES,
+    BEND,
+    COMMANDED,
+    COUPLING,
+    FORCE_X,
+    FORCE_Y,
+    HEAVE,
+    PITCH,
+    ROLL,
+    SPIN_UP,
+    SPREAD,
+    YAW,
+    Stretch,
+)
+from autopilot.telemetry.state import GRAVITY_MPS2
+from kernels.geometry import clamp
+from kernels.jit import kernel
+from kernels.records import Floats, Floats4, Record
+
+INERTIA, TRIM = 0, 1
+TERMS = 7
+# A row for each axis. Columns: inertia, trim, spin-up, bend, force x, force y, coupling.
+PRIOR = np.array(
+    [
+        [0.05, 0.0, 0.0, 0.0, 0.0, -0.15, 0.0],
+        [0.05, 0.0, 0.0, 0.0, 0.15, 0.0, 0.0],
+        [1.1, 0.0, -1.0, 0.0, 0.0, 0.0, 0.0],
+        [1.0, 0.0, 0.0, 0.0, 0.0, 0.0, -0.3],
+    ]
+)
+PRIOR_SIGMA = np.array(
+    [
+        [0.05, 0.2, 0.6, 0.3, 0.05, 0.15, 0.25],
+        [0.05, 0.2, 0.6, 0.3, 0.15, 0.05, 0.25],
+        [1.5, 0.3, 1.0, 0.3, 0.05, 0.05, 0.08],
+        [0.0, 0.2, 0.6, 0.3, 0.1, 0.1, 0.2],
+    ]
+)
+FORGET_S = 100.0  # after which a term is as unknown as it was at first
+TRIM_DRIFT = (0.003, 0.003, 0.0015, 0.02)  # in a second
+
+LESSON_S = 0.2
+LESSON_HZ = 1.2 / LESSON_S  # the bandwidth of such a stretch
+MIN_RESPONSE_SIGMAS = 3.5  # a response that may be the gyro's noise would pull the inertia to nothing
+SCATTER_MEMORY = 40  # lessons
+MIN_SIGMA_MPS2 = (0.02, 0.02, 0.015, 0.25)
+FIRST_SIGMA_MPS2 = (0.15, 0.15, 0.1, 0.5)
+SPREAD_ERROR = (0.1, 0.1, 0.05, 0.2)  # no two motors are alike
+THRUST_ERROR = (0.01, 0.01, 0.005, 0.2)  # of the thrust's distance from that of a hover
+RESPONSE_ERROR = 0.1
+
+TILT_INERTIA_RANGE = (0.008, 0.3)  # from a racer to a heavy lifter
+UNLIKE_AXES = 0.2  # the relative deviation of roll's inertia from pitch's
+YAW_PER_TILT_INERTIA, UNLIKE_YAW = 22.0, 0.35
+DOUBT_RANGE = (0.08, 0.6)
+
+
+class Balance(Record):
+    lessons: int
+    terms: Annotated[Floats, (AXES, TERMS)]
+    covariance: Annotated[Floats, (AXES, TERMS, TERMS)]
+    scatter: Floats4  # the variance, over a lesson, that nothing else accounts for
+    inertia: Floats4  # with what the other axes say of it
+    doubt: Floats4  # the standard deviation of its logarithm
+    features: Annotated[Floats, TERMS]
+    gains: Annotated[Floats, TERMS]
+
+
+class Gap(Record):
+    """A stretch against the balance. What is missing is `surplus` less the inertia times the response."""
+
+    stretch: Stretch
+    surplus_mps2: Floats4
+    variance: Floats4
+
+
+@kernel
+def start_balance(balance: Balance) -> None:
+    balance.lessons = 0
+    for axis in range(AXES):
+        balance.scatter[axis] = FIRST_SIGMA_MPS2[axis] ** 2
+        for i in range(TERMS):
+            balance.terms[axis, i] = PRIOR[axis, i]
+            for j in range(TERMS):
+                balance.covariance[axis, i, j] = PRIOR_SIGMA[axis, i] ** 2 if i == j else 0.0
+    _pool_inertias(balance)
+
+
+@kernel
+def age_balance(balance: Balance, passed_s: float) -> None:
+    for axis in range(AXES):
+        covariance = balance.covariance[axis]
+        covariance[INERTIA, INERTIA] += (
+            (axis != HEAVE) * (0.2 * balance.inertia[axis]) ** 2 * passed_s / FORGET_S
+        )
+        covariance[TRIM, TRIM] += TRIM_DRIFT[axis] ** 2 * passed_s
+        for i in range(TRIM + 1, TERMS):
+            covariance[i, i] += max(PRIOR_SIGMA[axis, i] ** 2 - covariance[i, i], 0.0) * passed_s / FORGET_S
+
+
+@kernel
+def reopen_trim(balance: Balance) -> None:
+    """For a change that is not a motor's, such as a load."""
+    for axis in range(AXES):
+        balance.covariance[axis, TRIM, TRIM] += PRIOR_SIGMA[axis, TRIM] ** 2
+
+
+@kernel
+def compare(balance: Balance, gap: Gap) -> None:
+    """Fill in the gap from its stretch."""
+    stretch = gap.stretch
+    for axis in range(AXES):
+        gap.surplus_mps2[axis] = _surplus(balance, stretch, axis)
+        # Half of the scatter is taken to be white, and half to last.
+        share = 0.5 * (stretch.weight**2 + stretch.bandwidth_hz / LESSON_HZ)
+        gap.variance[axis] = (
+            _project(balance, axis) + _model_variance(stretch, axis) + share * balance.scatter[axis]
+        )
+
+
+@kernel
+def missing(gap: Gap, axis: int, inertia: float) -> tuple[float, float]:
+    """The torque or thrust that is missing if the inertia is this, and its variance."""
+    response = gap.stretch.response[axis]
+    noise = gap.stretch.response_variance[axis] + (axis != HEAVE) * (RESPONSE_ERROR * response) ** 2
+    return gap.surplus_mps2[axis] - inertia * response, gap.variance[axis] + inertia * inertia * noise
+
+
+@kernel
+def learn_balance(balance: Balance, stretch: Stretch) -> None:
+    balance.lessons += 1
+    for axis in range(AXES):
+        response, noise = stretch.response[axis], stretch.response_variance[axis]
+        error, inertia = _surplus(balance, stretch, axis), balance.inertia[axis]
+        known = _model_variance(stretch, axis) + inertia * inertia * noise
+        if axis != HEAVE and response * response > MIN_RESPONSE_SIGMAS**2 * noise:
+            balance.features[INERTIA], inertia = response, balance.terms[axis, INERTIA]
+        else:
+            known += (balance.doubt[axis] * inertia * response) ** 2
+        error -= inertia * response
+        known += _project(balance, axis)
+        variance = max(known + balance.scatter[axis], error * error / 9.0)
+        for i in range(TERMS):
+            balance.terms[axis, i] += balance.gains[i] * error / variance
+            for j in range(TERMS):
+                balance.covariance[axis, i, j] -= balance.gains[i] * balance.gains[j] / variance
+        # It grows while errors exceed what was expected. A lesson counts as far as it rests on the scatter.
+        change = (error * error / variance - 1.0) * balance.scatter[axis] ** 2 / variance
+        gain = 2.0 * gain_of(balance.lessons + 4, SCATTER_MEMORY)
+        balance.scatter[axis] = max(balance.scatter[axis] + gain * change, MIN_SIGMA_MPS2[axis] ** 2)
+    _pool_inertias(balance)
+
+
+@kernel
+def _surplus(balance: Balance, stretch: Stretch, axis: int) -> float:
+    """Leaves the features behind, that of the inertia as 0."""
+    sums = stretch.sums
+    features = (
+        0.0,
+        sums[COMMANDED + HEAVE],
+        sums[SPIN_UP + axis],
+        sums[BEND + axis],
+        sums[FORCE_X],
+        sums[FORCE_Y],
+        sums[COUPLING + axis] * balance.inertia[axis],
+    )
+    surplus = sums[COMMANDED + axis]
+    for i in range(TERMS):
+        balance.features[i] = features[i]
+        surplus -= balance.terms[axis, i] * features[i]
+    return surplus
+
+
+@kernel
+def _project(balance: Balance, axis: int) -> float:
+    """The variance that the terms give these features. Leaves the covariance times the features behind."""
+    variance = 0.0
+    for i in range(TERMS):
+        total = 0.0
+        for j in range(TERMS):
+            total += balance.covariance[axis, i, j] * balance.features[j]
+        balance.gains[i] = total
+        variance += total * balance.features[i]
+    return variance
+
+
+@kernel
+def _model_variance(stretch: Stretch, axis: int) -> float:
+    off_hover_mps2 = stretch.sums[COMMANDED + HEAVE] - GRAVITY_MPS2 * stretch.weight
+    return (SPREAD_ERROR[axis] * stretch.sums[SPREAD]) ** 2 + (THRUST_ERROR[axis] * off_hover_mps2) ** 2
+
+
+@kernel
+def _pool_inertias(balance: Balance) -> None:
+    low, high = TILT_INERTIA_RANGE
+    for axis in (ROLL, PITCH):
+        other = clamp(balance.terms[PITCH - axis, INERTIA], low, high)
+        variance = balance.covariance[PITCH - axis, INERTIA, INERTIA] + (UNLIKE_AXES * other) ** 2
+        _combine(balance, axis, other, variance, low, high)
+    usual = YAW_PER_TILT_INERTIA * math.sqrt(balance.inertia[ROLL] * balance.inertia[PITCH])
+    variance = usual**2 * (UNLIKE_YAW**2 + balance.doubt[ROLL] * balance.doubt[PITCH])
+    _combine(balance, YAW, usual, variance, 0.2 * usual, 4.0 * usual)
+    balance.inertia[HEAVE] = 1.0
+
+
+@kernel
+def _combine(
+    balance: Balance, axis: int, other: float, other_variance: float, low: float, high: float
+) -> None:
+    own, variance = balance.terms[axis, INERTIA], balance.covariance[axis, INERTIA, INERTIA]
+    share = variance / (variance + other_variance)
+    balance.inertia[axis] = clamp(own + share * (other - own), low, high)
+    doubt = math.sqrt(share * other_variance) / balance.inertia[axis]
+    balance.doubt[axis] = clamp(doubt, DOUBT_RANGE[0], DOUBT_RANGE[1])

@@ -1,0 +1,87 @@
+"""Weighs the explanations of a missing torque: nothing, a load, or one weak motor. Costs are chi-squares.
+
+A weak motor and a load hung beneath it take the same roll, pitch and thrust. Only the motor takes yaw too.
+"""
+
+import math
+
+from autopilot.knowledge.motor_balance import Balance, Gap, missing
+from autopilot.knowledge.motor_history import HEAVE, PITCH, ROLL, YAW, History
+from kernels.geometry import clamp
+from kernels.jit import kernel
+
+STEPS = (-2.4, -1.6, -0.8, 0.0, 0.8, 1.6, 2.4)  # the inertias that are tried, in standard deviations
+EFFECT_ERROR = (0.12, 0.12, 0.2, 0.3)  # of a motor's lost thrust: how far its effect on each axis may be off
+MAX_LOSS = 1.1  # a little more than all, as the thrust curve is a guess
+
+
+@kernel
+def calm_cost(balance: Balance, gap: Gap) -> float:
+    """Of no roll or pitch being missing."""
+    least = math.inf
+    for step in STEPS:
+        cost = step * step
+        for axis in (ROLL, PITCH):
+            value, variance = missing(gap, axis, _inertia(balance, axis, step))
+            cost += value * value / variance
+        least = min(least, cost)
+    return least
+
+
+@kernel
+def load_cost(balance: Balance, gap: Gap) -> float:
+    """Of a load, which may have any weight and be anywhere."""
+    return _yaw_cost(balance, gap, 0.0, 0.0)
+
+
+@kernel
+def motor_cost(history: History, balance: Balance, gap: Gap, motor: int) -> tuple[float, float]:
+    """Of this motor alone being weak, with the inertias' step that suits it best."""
+    least, best_step, factors = math.inf, 0.0, history.factors[motor]
+    for step in STEPS:
+        lost_mps2 = loss_of(history, balance, gap, motor, step)[0] * gap.stretch.thrusts_mps2[motor]
+        lost_mps2 = clamp(lost_mps2, 0.0, MAX_LOSS * gap.stretch.thrusts_mps2[motor])
+        cost = step * step
+        for axis in (ROLL, PITCH, HEAVE):
+            value, variance = missing(gap, axis, _inertia(balance, axis, step))
+            cost += (value - factors[axis] * lost_mps2) ** 2 / (
+                variance + (EFFECT_ERROR[axis] * lost_mps2) ** 2
+            )
+        if cost < least:
+            cost += _yaw_cost(balance, gap, factors[YAW] * lost_mps2, step)
+        if cost < least:
+            least, best_step = cost, step
+    return least, best_step
+
+
+@kernel
+def loss_of(history: History, balance: Balance, gap: Gap, motor: int, step: float) -> tuple[float, float]:
+    """The share of its thrust that this motor has lost, going by roll and pitch, and its deviation."""
+    along = size = variance = 0.0
+    for axis in (ROLL, PITCH):
+        factor = history.factors[motor, axis]
+        value, noise = missing(gap, axis, _inertia(balance, axis, step))
+        along, size, variance = (
+            along + factor * value,
+            size + factor * factor,
+            variance + factor * factor * noise,
+        )
+    size *= gap.stretch.thrusts_mps2[motor]
+    return along / size, math.sqrt(variance) / size
+
+
+@kernel
+def _yaw_cost(balance: Balance, gap: Gap, expected_mps2: float, tilt_step: float) -> float:
+    # As far as yaw's inertia is only known from that of roll and pitch, it moves with theirs.
+    shared = min(balance.doubt[PITCH] / balance.doubt[YAW], 1.0) ** 2 * tilt_step
+    least = math.inf
+    for step in STEPS:
+        value, variance = missing(gap, YAW, _inertia(balance, YAW, step))
+        variance += (EFFECT_ERROR[YAW] * expected_mps2) ** 2
+        least = min(least, (step - 0.5 * shared) ** 2 + (value - expected_mps2) ** 2 / variance)
+    return least
+
+
+@kernel
+def _inertia(balance: Balance, axis: int, step: float) -> float:
+    return balance.inertia[axis] * math.exp(step * balance.doubt[axis])
