@@ -1,5 +1,6 @@
 """Asks for the telemetry that we need, measures what comes, and asks again when it drops."""
 
+import math
 from collections import Counter
 
 from autopilot.firmware import Firmware
@@ -13,7 +14,7 @@ FAST_HZ = {
     # Out of step with our tick, so that some arrive just before one and show the link's least delay.
     mavlink.MAVLINK_MSG_ID_LOCAL_POSITION_NED: 27.0,
 }
-# To watch the motors, once their layout is known.
+# To watch the motors, once their layout is known and the link has carried the rest.
 MOTOR_HZ = {mavlink.MAVLINK_MSG_ID_SERVO_OUTPUT_RAW: 100.0, mavlink.MAVLINK_MSG_ID_ATTITUDE_QUATERNION: 100.0}
 SLOW_HZ = {mavlink.MAVLINK_MSG_ID_EXTENDED_SYS_STATE: 4.0}
 # Where the vehicle has them.
@@ -37,6 +38,9 @@ MAX_FAST_DELAY_S = 0.3  # more than this means that messages are queueing
 MIN_SHARE = 0.6  # of the rate asked for
 MEASURE_S = 2.0
 MAX_SHORTFALLS = 4  # measurements in a row, before we take the link to be slow
+MIN_MOTOR_BAUD = 460800
+MIN_KEPT_SHARE = 0.8  # of the accelerometer's rate from before the motors' streams were added
+MOTOR_PAUSE_S = 4.0  # before they are tried again; it doubles each time
 
 
 class Streams:
@@ -51,16 +55,20 @@ class Streams:
         self._shortfalls = 0
         self._asked_hz: dict[int, float] = {}
         self._frame = FrameQuery(firmware)
+        self._watches_motors = False
+        self._motors_from_s = math.inf if baud is not None and baud < MIN_MOTOR_BAUD else -math.inf
+        self._motor_pause_s, self._plain_imu_hz = MOTOR_PAUSE_S, 0.0
 
     def review(self, now_s: float, delay_s: float) -> list[Message]:
         """The requests that are due."""
-        knew_layout, questions = self._frame.knows_layout, self._frame.review(now_s)
+        questions = self._frame.review(now_s)
         if self._counted_s is None:
             self._counted_s = now_s
         elif now_s - self._counted_s >= MEASURE_S:
             self._measure(now_s - self._counted_s, delay_s)
+            self._review_motors(now_s)
             self._counted, self._counted_s = Counter(self._counts), now_s
-        elif knew_layout == self._frame.knows_layout:
+        else:
             return questions
         wanted_hz = dict.fromkeys(self._firmware.busy_streams + BACKGROUND, BACKGROUND_HZ)
         wanted_hz |= OPTIONAL_HZ | self._needed_hz()
@@ -78,7 +86,7 @@ class Streams:
     def _needed_hz(self) -> dict[int, float]:
         needed_hz = self._firmware.streams_hz() | SLOW_HZ | FAST_HZ
         needed_hz[self._imu()] = FAST_HZ[mavlink.MAVLINK_MSG_ID_HIGHRES_IMU]
-        if self._frame.knows_layout and not self.thin:
+        if self._watches_motors:
             needed_hz |= MOTOR_HZ
         return {number: min(rate, THIN_HZ) if self.thin else rate for number, rate in needed_hz.items()}
 
@@ -104,6 +112,17 @@ class Streams:
             self.shortfall = "the link is too slow, or someone else keeps setting its rates"
         else:
             self.shortfall = f"too little telemetry: {slowed}" if short else None
+
+    def _review_motors(self, now_s: float) -> None:
+        """Their streams are the first to go from a crowded link."""
+        imu_hz = self.rates_hz.get(mavlink.mavlink_map[self._imu()].msgname, 0.0)
+        has_room = not (self.shortfall or self._shortfalls)
+        if not self._watches_motors:
+            self._plain_imu_hz = min(imu_hz, FAST_HZ[mavlink.MAVLINK_MSG_ID_HIGHRES_IMU])
+            self._watches_motors = has_room and self._frame.knows_layout and now_s >= self._motors_from_s
+        elif not has_room or imu_hz < MIN_KEPT_SHARE * self._plain_imu_hz:
+            self._watches_motors, self._motors_from_s = False, now_s + self._motor_pause_s
+            self._motor_pause_s *= 2.0
 
     def _imu(self) -> int:
         """ArduCopter has HIGHRES_IMU only from 4.6, and on its larger boards."""
