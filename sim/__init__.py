@@ -2,10 +2,11 @@
 
 from sim.airframes import random_world
 from sim.simulator import Simulator, Verdict, compile_kernels
-from sim.world import Beam, Ground, Link, Obstacle, Scanner, Sensors, Vehicle, Wind, World
+from sim.world import Beam, FenceShape, Ground, Link, Obstacle, Scanner, Sensors, Vehicle, Wind, World
 
 __all__ = [
     "Beam",
+    "FenceShape",
     "Ground",
     "Link",
     "Obstacle",

@@ -15,7 +15,7 @@ from sim.assembly import assemble
 from sim.autotune import autotune
 from sim.clock import SLOW_TICKS, TICK_S, TICK_US, TRUTH_TICKS
 from sim.engine import Physics, State, Truth, advance, advance_with
-from sim.events import Script, ned
+from sim.events import Script
 from sim.firmware import FIRMWARES
 from sim.firmware.base import Firmware
 from sim.firmware.equipment import Equipment
@@ -24,6 +24,7 @@ from sim.firmware.port import Message, Port
 from sim.firmware.transmitter import Transmitter
 from sim.link import Channel, fail_checksum, flip_bit
 from sim.physics.contact import CAUSES, INTACT
+from sim.placement import place_boxes, place_fence
 from sim.ranging import Ranging
 from sim.view import view
 from sim.world import Beam, Pilot, Scanner, World
@@ -71,14 +72,15 @@ class Simulator:
         assemble(self.state, world, random)
         firmware.set_parameters(FRAME_PARAMETERS[world.firmware](world.vehicle.frame))
         firmware.set_parameters({} if world.stock else firmware.companion_parameters())
+        firmware.set_parameters(firmware.FENCE_ON if world.vehicle_fence else {})
         firmware.set_parameters(world.parameters)  # the owner tunes with these in place, and they win
         autotune(states, firmware, world.vehicle, random)
         firmware.set_parameters(world.parameters)
         self._port.now_us = self.state.tick * TICK_US
-        corners_m = [(ned(obstacle.box_min), ned(obstacle.box_max)) for obstacle in world.obstacle]
-        boxes_m = np.sort(np.reshape(corners_m, (-1, 2, 3)), axis=1)
+        boxes_m = place_boxes(world.obstacle, self.state.takeoff_point_m)
+        fence = place_fence(world.vehicle_fence, self.state.takeoff_point_m)
         ranging = Ranging(world.range_sensor, states, boxes_m, self._port, seed)
-        firmware.equip(Equipment(ranging.rangefinders))
+        firmware.equip(Equipment(fence, ranging.rangefinders))
         firmware.boot()
 
         self._script = Script(world, self.state, firmware, [self._uplink, self._downlink], ranging)

@@ -15,6 +15,7 @@ Speed: TypeAlias = Annotated[float, Field(ge=-50, le=50)]
 Rate: TypeAlias = Annotated[float, Field(ge=-3000, le=3000)]
 WindSpeed: TypeAlias = Annotated[float, Field(ge=0, le=40)]
 Degrees: TypeAlias = Annotated[float, Field(ge=-360, le=360)]
+Place: TypeAlias = tuple[Annotated[float, Field(ge=-90, le=90)], Annotated[float, Field(ge=-180, le=180)]]
 Arms: TypeAlias = Annotated[float, Field(ge=-2, le=2)]
 ParameterValue: TypeAlias = Annotated[float, Field(gt=-(2**31), lt=2**31)]
 
@@ -69,12 +70,29 @@ class Sensors(Table):
 class Obstacle(Table):
     box_min: tuple[Metres, Metres, Metres] = (30, -20, 0)
     box_max: tuple[Metres, Metres, Metres] = (31, 20, 40)
+    corners_deg: Annotated[list[Place], Field(min_length=1)] | None = None  # with a height, in place of those
+    height_m: Annotated[float, Field(gt=0, le=1e5)] | None = None
     mapped: bool = True
 
     @model_validator(mode="after")
     def _check_corners(self) -> Self:
         if any(low > high for low, high in zip(self.box_min, self.box_max)):
             raise ValueError("box_min must not exceed box_max")
+        if (self.corners_deg is None) != (self.height_m is None):
+            raise ValueError("corners_deg and height_m go together")
+        return self
+
+
+class FenceShape(Table):
+    kind: Literal["inclusion", "exclusion"] = "inclusion"
+    polygon: Annotated[list[tuple[Metres, Metres]], Field(min_length=3, max_length=255)] | None = None
+    centre: tuple[Metres, Metres] = (0, 0)
+    radius_m: Annotated[float, Field(gt=0, le=1e5)] | None = None
+
+    @model_validator(mode="after")
+    def _check_shape(self) -> Self:
+        if (self.polygon is None) == (self.radius_m is None):
+            raise ValueError("give either polygon or radius_m")
         return self
 
 
@@ -193,6 +211,7 @@ class World(Table):
     sensors: Sensors = Sensors()
     ground: Ground = Ground()
     obstacle: list[Obstacle] = []
+    vehicle_fence: list[FenceShape] = Field(default=[], max_length=100)
     range_sensor: list[RangeSensor] = Field(default=[], max_length=10)
     event: list[Event] = []
 

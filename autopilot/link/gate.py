@@ -29,6 +29,12 @@ FLIGHT_COMMANDS = (
     mavlink.MAV_CMD_COMPONENT_ARM_DISARM,
     mavlink.MAV_CMD_NAV_TAKEOFF,
 )
+# Not for a watcher: while PX4 answers these, it serves no ground station.
+FENCE_QUESTIONS = (
+    mavlink.MAVLink_mission_request_list_message,
+    mavlink.MAVLink_mission_request_int_message,
+    mavlink.MAVLink_mission_ack_message,
+)
 
 
 def refusal(message: Message, may_fly: bool) -> str | None:
@@ -41,6 +47,8 @@ def refusal(message: Message, may_fly: bool) -> str | None:
     if not may_fly:
         return "we may not fly this vehicle"
     if isinstance(message, mavlink.MAVLink_statustext_message):
+        return None
+    if isinstance(message, FENCE_QUESTIONS) and message.mission_type == mavlink.MAV_MISSION_TYPE_FENCE:
         return None
     if not is_command or message.command not in FLIGHT_COMMANDS:
         return "flying needs no such message"

@@ -1,14 +1,20 @@
-"""The housekeeping with one vehicle: heartbeat, version, parameters, streams and delay."""
+"""The housekeeping with one vehicle: heartbeat, version, parameters, fence, streams and delay."""
 
 from collections import deque
 from collections.abc import Sequence
 
+import numpy as np
+
 from autopilot.firmware import Finding, Severity
 from autopilot.link.delay import LinkDelay
+from autopilot.link.fence import FenceReader
 from autopilot.link.streams import Streams
+from autopilot.link.whereabouts import Whereabouts
 from autopilot.mavlink import Message, command, mavlink
 from autopilot.mission.requests import Settings
+from autopilot.mission.site import MAX_DISTANCE_M
 from autopilot.mission.space import Space
+from autopilot.mission.vehicle_fence import fenced
 from autopilot.telemetry.decoder import Decoder
 from autopilot.telemetry.vehicle import Vehicle
 
@@ -37,7 +43,10 @@ class Session:
         self.system_id = settings.system_id or vehicle.address[0]
         self._decoder, self._site = decoder, settings.site
         self._baud, self._watch_only = settings.baud, settings.watch_only
-        self._heartbeat_s = self._ask_s = self._findings_s = 0.0
+        self._heartbeat_s = self._ask_s = self._findings_s = self._now_s = 0.0
+        self._places_deg = settings.site.places_deg()
+        self._whereabouts = Whereabouts(vehicle, decoder)
+        self._wants_place = False
         self.restart()
 
     def restart(self) -> None:
@@ -47,11 +56,13 @@ class Session:
         self.streams = Streams(self.vehicle.firmware, self._decoder.counts, self._baud)
         self._queue: deque[Message] = deque()
         self.vehicle.firmware.parameters.clear()
+        self._fence = FenceReader(self.vehicle.firmware, self._decoder, self.system_id)
         self.parameters_read, self._asks = False, 0
         self.ban: str | None = None  # why the set-up rules out the learned loop
 
     def review(self, now_s: float, play_dead: bool = False) -> list[Message]:
         """The messages that are due. `play_dead` lets a failsafe that listens for us act."""
+        self._now_s = now_s
         messages, watched = self.delay.ask(now_s), self.vehicle.firmware.watches_heartbeat
         # One heartbeat wakes that failsafe for good, so a mere watcher sends none.
         if now_s >= self._heartbeat_s and not (watched and (play_dead or self._watch_only)):
@@ -61,6 +72,8 @@ class Session:
         if not self.parameters_read and not self._queue and now_s >= self._ask_s:
             self._ask_s = now_s + ASK_AGAIN_S + self.delay.recent_s
             self._ask_for_parameters()
+        if self.parameters_read and not (self._queue or self._watch_only):
+            self._ask_for_space(now_s)
         if self.parameters_read and now_s >= self._findings_s:  # a ground station may change one at any time
             self._findings_s = now_s + FINDINGS_S
             worst = next((f for f in self.findings() if f.severity != Severity.ADVICE), None)
@@ -78,6 +91,9 @@ class Session:
             for name in firmware.missing_parameters()
             if name not in firmware.optional_parameters
         ]
+        if self._fence.shapes_unknown:
+            reason = "a fence stored in the vehicle cannot be read without MAVLink 2: put it in the site file"
+            findings.append(Finding(Severity.ADVICE, reason))
         if not self.vehicle.is_multirotor:
             findings.append(Finding(Severity.DANGER, "the vehicle is not a multirotor"))
         if self.vehicle.signs and not firmware.parameters:
@@ -99,7 +115,10 @@ class Session:
         return sorted(findings, key=lambda finding: list(Severity).index(finding.severity))
 
     def unready(self, age_s: float) -> str | None:
-        """What a take-off still has to wait for. `age_s` is that of the stalest telemetry in use."""
+        """What a take-off still has to wait for. `age_s` is that of the stalest telemetry in use.
+
+        Asking is what has the vehicle's fence read again, so ask until it is None before each take-off.
+        """
         if not self.parameters_read:
             return "its parameters have not been read"
         if self.vehicle.landed is None:
@@ -110,11 +129,13 @@ class Session:
             return "its telemetry has not been measured"
         if age_s > MAX_READY_AGE_S:  # the request for one stream can be lost while the others flow
             return "its attitude, position or accelerometer is not arriving"
-        return None
+        unread = self._fence.unready(self._now_s)  # asked in any case, since the cure may be another fence
+        return self._unplaced() or unread
 
     def space(self, origin_m: Sequence[float]) -> Space:
         """Where it may fly, from a take-off point in the estimator's NED frame. Not while `unready`."""
-        return self._site.space()
+        anchor, here_m = self._whereabouts.anchor(origin_m), self._whereabouts.here_m(origin_m)
+        return fenced(self._site.space(anchor), self._fence.rules, self._fence.shapes, anchor, here_m)
 
     def link_objection(self) -> str | None:
         """Why this link cannot carry the learned loop now."""
@@ -125,6 +146,28 @@ class Session:
         if self.delay.recent_s > MAX_LEARNED_DELAY_S:
             return f"the link's delay is over {MAX_LEARNED_DELAY_S * 1e3:.0f} ms"
         return None
+
+    def _unplaced(self) -> str | None:
+        """Why geographic coordinates cannot be used."""
+        if not (len(self._places_deg) or self._fence.shapes):
+            return None
+        anchor = self._whereabouts.anchor((0.0, 0.0))
+        if anchor is None or not self._whereabouts.is_fresh:
+            self._wants_place = True
+            return "it has no latitude and longitude, which the site or its own fence needs"
+        if (far_m := np.hypot(*anchor.to_plane(self._places_deg).T).max(initial=0.0)) > MAX_DISTANCE_M:
+            return f"part of the site is {far_m / 1e3:.0f} km from it: coordinates go latitude first"
+        return None
+
+    def _ask_for_space(self, now_s: float) -> None:
+        patience_s = ASK_AGAIN_S + self.delay.recent_s
+        self._queue += self._fence.review(now_s, patience_s)
+        if (
+            self._wants_place and now_s >= self._ask_s
+        ):  # its stream is slow, and the request may have been lost
+            self._wants_place, self._ask_s = False, now_s + patience_s
+            place = mavlink.MAVLINK_MSG_ID_GLOBAL_POSITION_INT
+            self._queue.append(command(self.vehicle.address, mavlink.MAV_CMD_REQUEST_MESSAGE, place))
 
     def _ask_for_parameters(self) -> None:
         firmware = self.vehicle.firmware

@@ -3,17 +3,14 @@
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from autopilot.errors import BadInput
 from autopilot.mission.files import Table
+from autopilot.mission.plane import Array
 from autopilot.mission.site import Point
 from autopilot.mission.waypoints import MIN_HEIGHT_M, read_waypoints
-
-Array: TypeAlias = NDArray[np.float64]
 
 STEP_S = 0.05  # between points
 MIN_DURATION_S, MAX_DURATION_S = 0.5, 7200.0

@@ -1,42 +1,66 @@
-"""Turns a path into a whole flight, and checks every leg of it against the site."""
+"""Turns a path into a whole flight, and checks every leg of it against the space."""
 
 import math
 
 import numpy as np
 
 from autopilot.errors import BadInput
-from autopilot.mission.paths import Array, FlightPath
-from autopilot.mission.requests import Follow, GoTo, Land, Request, TakeOff
+from autopilot.mission.paths import FlightPath
+from autopilot.mission.plane import Array
+from autopilot.mission.requests import Follow, Land, Request, TakeOff
+from autopilot.mission.routes import Search, find_route, finished
 from autopilot.mission.site import Point, Site
-from autopilot.mission.space import MARGIN_M
+from autopilot.mission.space import MARGIN_M, Space
 from autopilot.mission.waypoints import MIN_HEIGHT_M
 
 MAX_ROUTE_M = 500e3
 TAKE_OFF_POINT = (0.0, 0.0, 0.0)
+POINTS_PER_STEP = 256
 
 
 def plan_flight(path: FlightPath, site: Site, arm: bool) -> list[Request]:
-    """Take off, fly the path, come back if the straight way is clear, and land."""
-    start_m, end_m = path.points[0, :3], path.points[-1, :3]
-    up_m, back_up_m = max(float(start_m[2]), MIN_HEIGHT_M), max(float(end_m[2]), MIN_HEIGHT_M)
-    check_route(site, "the take-off", TAKE_OFF_POINT, (0.0, 0.0, up_m))
-    check_route(site, path.name, (0.0, 0.0, up_m), path.points[:, :3])
-    requests: list[Request] = [TakeOff(height_m=up_m, arm=arm), Follow(path=path)]
-    try:
-        check_route(site, "the way back", end_m, (0.0, 0.0, back_up_m), TAKE_OFF_POINT)
-        requests.append(GoTo(north=0.0, east=0.0, up=back_up_m))
-    except BadInput:
-        check_route(site, f"the landing at the end of {path.name}", end_m, end_m * (1.0, 1.0, 0.0))
-    return [*requests, Land()]
+    """Take off, fly the path, come back and land. Only the site's local coordinates can be checked yet."""
+    space, points_m = site.space(), path.points[:, :3]
+    top_m = (0.0, 0.0, max(float(points_m[0, 2]), MIN_HEIGHT_M))
+    check_route(space, "the take-off", TAKE_OFF_POINT, top_m)
+    check_route(space, path.name, points_m)
+    if objection := _without_detour(space, top_m, points_m[0]):
+        raise BadInput(f"the way to the start of {path.name} {objection}, and no detour was found")
+    above_spot_m = (*space.landing_m, MIN_HEIGHT_M)
+    check_route(space, "the landing", above_spot_m, (*space.landing_m, 0.0))
+    if _without_detour(space, points_m[-1], (*space.landing_m, points_m[-1, 2]), above_spot_m):
+        check_route(space, f"the landing at the end of {path.name}", points_m[-1], points_m[-1] * (1, 1, 0))
+    return [TakeOff(height_m=top_m[2], arm=arm), Follow(path=path), Land(home=True)]
 
 
-def check_route(site: Site, name: str, *corners_m: Point | Array) -> None:
-    """Refuse a route of straight legs through these points, or rows of points, if the site forbids it."""
+def _without_detour(space: Space, *corners_m: Point | Array) -> str | None:
+    """The objection to these straight legs, unless another route joins their ends."""
+    objection = finished(search_objection(space, *corners_m))
+    return None if objection and find_route(space, corners_m[0], corners_m[-1], MARGIN_M) else objection
+
+
+def check_route(where: Site | Space, name: str, *corners_m: Point | Array) -> None:
+    """Refuse a route of straight legs through these points, or rows of points, if it is forbidden."""
+    space = where.space() if isinstance(where, Site) else where
+    if objection := finished(search_objection(space, *corners_m)):
+        raise BadInput(f"{name} {objection}")
+
+
+def search_objection(space: Space, *corners_m: Point | Array) -> Search[str | None]:
+    """Why such a route may not be flown, found in steps short enough for the flight loop."""
     corners = np.vstack(corners_m)
     along_m = np.concatenate(([0.0], np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum()))
     if not along_m[-1] < MAX_ROUTE_M:
-        raise BadInput(f"{name} is longer than {MAX_ROUTE_M / 1e3:g} km")
-    marks_m = np.linspace(0.0, along_m[-1], math.ceil(along_m[-1] / MARGIN_M) + 1)
-    between = np.column_stack([np.interp(marks_m, along_m, axis) for axis in corners.T])
-    if objection := site.objection(np.vstack((between, corners))):
-        raise BadInput(f"{name} {objection}")
+        return f"is longer than {MAX_ROUTE_M / 1e3:g} km"
+    axes_m = np.ascontiguousarray(corners.T)
+    marks = math.ceil(along_m[-1] / MARGIN_M) + 1
+    for first in range(0, marks + len(corners), POINTS_PER_STEP):
+        if first:
+            yield
+        last = first + POINTS_PER_STEP
+        marks_m = np.arange(first, min(last, marks)) * (along_m[-1] / max(marks - 1, 1))
+        between_m = np.column_stack([np.interp(marks_m, along_m, axis) for axis in axes_m])
+        points_m = np.vstack((between_m, corners[max(first - marks, 0) : max(last - marks, 0)]))
+        if objection := space.objection(points_m):
+            return objection
+    return None

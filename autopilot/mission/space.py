@@ -1,75 +1,104 @@
 """Where the vehicle may fly, from every source. Metres north, east and up from the take-off point."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+
+from autopilot.mission.plane import Array, Indices, Mask, distances_m, grown, rays_crossing, strips
 
 MARGIN_M = 0.5  # the least that a route keeps from zones, the ceiling and boxes
-CIRCLE_ERROR_M = 0.25  # how far a polygon may stray from the circle that it stands for
-MIN_CIRCLE_CORNERS, MAX_CIRCLE_CORNERS = 12, 96
+POINTS_AT_ONCE = 128  # so few neighbours on a route that most edges and boxes are far from them all
 
 
 @dataclass(frozen=True, eq=False)
 class Zone:
     """A polygon of any height, to stay inside or out of."""
 
-    corners_m: NDArray[np.float64]  # (n, 2)
+    corners_m: Array  # (n, 2)
     stay_inside: bool
     name: str = "the fence"
     cautious_radius_m: float | None = None  # if it stands in for a fence; a path may go right up to that
 
+    def tightened(self, by_m: float) -> list["Zone"]:
+        """Zones that also forbid everything within this distance of the edge."""
+        if by_m <= 0.0:
+            return [self]
+        if (corners_m := grown(self.corners_m, -by_m if self.stay_inside else by_m)) is not None:
+            return [replace(self, corners_m=corners_m)]
+        return [self, *(Zone(strip_m, False, self.name) for strip_m in strips(self.corners_m, by_m))]
 
-def circle(centre_m: NDArray[np.float64], radius_m: float, stay_inside: bool) -> NDArray[np.float64]:
-    """The corners of a polygon that allows nothing which the circle forbids."""
-    count = math.ceil(math.pi * math.sqrt(radius_m / (2.0 * CIRCLE_ERROR_M)))
-    count = min(max(count, MIN_CIRCLE_CORNERS), MAX_CIRCLE_CORNERS)
-    angles_rad = np.arange(count) * math.tau / count
-    out_m = radius_m if stay_inside else radius_m / math.cos(math.pi / count)
-    return centre_m + out_m * np.column_stack((np.cos(angles_rad), np.sin(angles_rad)))
+
+class Edges(NamedTuple):
+    starts_m: Array
+    ends_m: Array
+    zone: Indices
 
 
 @dataclass(frozen=True, eq=False)
 class Space:
     zones: tuple[Zone, ...]
-    boxes_m: NDArray[np.float64]  # (n, 2, 3): the lowest and the highest corner
+    boxes_m: Array  # (n, 2, 3): the lowest and the highest corner
     ceiling_m: float
     max_speed_mps: float
     clearance_m: float  # from the vehicle's centre to all of these, before any error is allowed for
     landing_m: tuple[float, float] = (0.0, 0.0)
 
-    def objection(self, route_m: NDArray[np.float64]) -> str | None:
+    @cached_property
+    def edges(self) -> Edges:
+        """Those of every zone."""
+        corners_m = [np.zeros((0, 2)), *(zone.corners_m for zone in self.zones)]
+        return Edges(
+            np.vstack(corners_m),
+            np.vstack([np.roll(corners, -1, axis=0) for corners in corners_m]),
+            np.repeat(np.arange(-1, len(self.zones)), [len(corners) for corners in corners_m]),
+        )
+
+    def trespasses(self, points_m: Array) -> Mask:
+        """Whether each point is on the wrong side of each zone, shape (points, zones)."""
+        shape = len(points_m), len(self.zones)
+        point, edge = rays_crossing(points_m[:, :2], self.edges.starts_m, self.edges.ends_m)
+        crossings = np.bincount(point * shape[1] + self.edges.zone[edge], minlength=shape[0] * shape[1])
+        return crossings.reshape(shape) % 2 != np.array([zone.stay_inside for zone in self.zones])
+
+    def objection(self, route_m: Array) -> str | None:
         """Why a route, shape (n, 3) with points less than a metre apart, may not be flown."""
         if (top_m := route_m[:, 2].max()) > self.ceiling_m - MARGIN_M:
             return f"climbs to {top_m:.1f} m, and the ceiling is at {self.ceiling_m:g} m"
+        reach_m = np.hypot(route_m[:, 0], route_m[:, 1]).max()
         for zone in self.zones:
-            if (limit_m := zone.cautious_radius_m) is not None:
-                if (reach_m := np.hypot(route_m[:, 0], route_m[:, 1]).max()) > limit_m:
-                    return f"goes {reach_m:.1f} m out, and without a fence the limit is {limit_m:g} m"
-            elif (barred := _barred(zone, route_m[:, :2])).any():
-                return f"meets {zone.name} at {_place(route_m[barred.argmax()])}"
-        low_m, high_m = route_m.min(axis=0) - MARGIN_M, route_m.max(axis=0) + MARGIN_M
-        near = ((low_m < self.boxes_m[:, 1]) & (high_m > self.boxes_m[:, 0])).all(axis=1)
-        for box_min, box_max in self.boxes_m[near]:
-            inside = ((route_m + MARGIN_M > box_min) & (route_m - MARGIN_M < box_max)).all(axis=1)
-            if inside.any():
-                return f"meets an obstacle at {_place(route_m[inside.argmax()])}"
+            if (limit_m := zone.cautious_radius_m) is not None and reach_m > limit_m:
+                return f"goes {reach_m:.1f} m out, and without a fence the limit is {limit_m:g} m"
+        for first in range(0, len(route_m), POINTS_AT_ONCE):
+            points_m = route_m[first : first + POINTS_AT_ONCE]
+            if objection := self._zone_met(points_m) or self._box_met(points_m):
+                return objection
         return None
 
+    def _zone_met(self, points_m: Array) -> str | None:
+        flat_m, (starts_m, ends_m, zones) = points_m[:, :2], self.edges
+        near = _near(flat_m, np.minimum(starts_m, ends_m), np.maximum(starts_m, ends_m))
+        barred = self.trespasses(flat_m)
+        point, edge = np.nonzero(distances_m(flat_m, starts_m[near], ends_m[near]) < MARGIN_M)
+        barred[point, zones[near][edge]] = True
+        point, zone = np.nonzero(barred & np.array([z.cautious_radius_m is None for z in self.zones], bool))
+        return f"meets {self.zones[zone[0]].name} at {_place(points_m[point[0]])}" if len(point) else None
 
-def _barred(zone: Zone, points: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Which points lie on the wrong side of the zone's edge, or within the margin of it."""
-    inside, near = np.zeros(len(points), bool), np.zeros(len(points), bool)
-    for start, end in zip(zone.corners_m, np.roll(zone.corners_m, 1, axis=0)):
-        edge, offsets = end - start, points - start
-        if edge.any():
-            along = np.clip(offsets @ edge / (edge @ edge), 0.0, 1.0)
-            near |= np.hypot(*(offsets - along[:, np.newaxis] * edge).T) < MARGIN_M
-            spans = (start[1] > points[:, 1]) != (end[1] > points[:, 1])
-            inside ^= spans & ((offsets[:, 0] * edge[1] < offsets[:, 1] * edge[0]) == (edge[1] > 0))
-    return near | (inside != zone.stay_inside)
+    def _box_met(self, points_m: Array) -> str | None:
+        boxes_m = self.boxes_m[_near(points_m, self.boxes_m[:, 0], self.boxes_m[:, 1])]
+        at_m = points_m[:, np.newaxis]
+        met, _ = np.nonzero(
+            ((at_m + MARGIN_M > boxes_m[:, 0]) & (at_m - MARGIN_M < boxes_m[:, 1])).all(axis=2)
+        )
+        return f"meets an obstacle at {_place(points_m[met[0]])}" if len(met) else None
 
 
-def _place(point_m: NDArray[np.float64]) -> str:
+def _near(points_m: Array, lows_m: Array, highs_m: Array) -> Indices:
+    """The boxes that come within the margin of the one around the points."""
+    overlaps = (points_m.min(axis=0) - MARGIN_M < highs_m) & (points_m.max(axis=0) + MARGIN_M > lows_m)
+    return np.flatnonzero(overlaps.all(axis=1))
+
+
+def _place(point_m: Array) -> str:
     return "north {:.1f}, east {:.1f}, up {:.1f}".format(*point_m)

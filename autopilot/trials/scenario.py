@@ -11,7 +11,7 @@ from autopilot.mission.files import Table, checked, read_toml
 from autopilot.mission.paths import DEFAULT_DURATION_S, MAX_DURATION_S, MIN_DURATION_S, NAMED_PATHS, load_path
 from autopilot.mission.plan import plan_flight
 from autopilot.mission.requests import Height, Request
-from autopilot.mission.site import Fence, Site
+from autopilot.mission.site import Fence, Landing, Site
 from sim import World, random_world
 
 RANDOM = "random"  # a new airframe, link and wind for each seed
@@ -44,10 +44,17 @@ class Mission(Table):
 class Scenario(World):
     mission: Mission = Mission()
     fence: Fence = Fence()
+    landing: Landing = Landing()
 
     def site(self) -> Site:
-        mapped = [obstacle.model_dump() for obstacle in self.obstacle if obstacle.mapped]
-        return checked(Site, {"fence": self.fence, "obstacle": mapped}, "the scenario")
+        mapped = [
+            obstacle.model_dump(exclude={"box_min", "box_max"} if obstacle.corners_deg else None)
+            for obstacle in self.obstacle
+            if obstacle.mapped
+        ]
+        return checked(
+            Site, {"fence": self.fence, "obstacle": mapped, "landing": self.landing}, "the scenario"
+        )
 
     def plan(self) -> list[Request]:
         path = load_path(self.mission.path, (0.0, 0.0, self.mission.height_m), self.mission.duration_s)

@@ -11,6 +11,7 @@ from sim.clock import microseconds
 from sim.engine import State
 from sim.firmware.command_server import ACCEPTED, DENIED, Command, CommandServer, whole
 from sim.firmware.equipment import Equipment
+from sim.firmware.fence_server import FenceServer
 from sim.firmware.gains import Gains
 from sim.firmware.navigator import Navigator
 from sim.firmware.parameter_server import ParameterServer
@@ -40,6 +41,8 @@ HORIZONTAL_FLAGS = (
 class Firmware(ABC):
     FACTORY: ClassVar[Mapping[str, float]]  # an int marks an integer parameter
     COMPANION: ClassVar[Mapping[str, float]]  # what an owner changes for companion control
+    FENCE_ON: ClassVar[Mapping[str, float]] = {}  # what an owner changes after storing a fence
+    FENCE_SERVER: ClassVar[type[FenceServer]] = FenceServer
     DEFAULT_RATES_HZ: ClassVar[Mapping[int, float]]
     MIN_INTERVAL_US: ClassVar[int]
     HOVER_PARAMETER: ClassVar[str]
@@ -68,6 +71,7 @@ class Firmware(ABC):
         self._serial_number = serial_number
         self._aligned_us = 0
         self._parameter_server = ParameterServer(self, port)
+        self._fence_server = self.FENCE_SERVER(self, port)
         command_server = CommandServer(self, port)
 
         self.messages: dict[int, Task] = {
@@ -96,7 +100,7 @@ class Firmware(ABC):
             mavlink.MAVLINK_MSG_ID_PARAM_REQUEST_LIST: self._parameter_server.on_list,
             mavlink.MAVLINK_MSG_ID_PARAM_SET: self._parameter_server.on_set,
             mavlink.MAVLINK_MSG_ID_TIMESYNC: self._on_timesync,
-            mavlink.MAVLINK_MSG_ID_MISSION_REQUEST_LIST: self._on_mission_request,
+            **self._fence_server.handlers,
         }
         self.commands: dict[int, Callable[[Command], int]] = {
             mavlink.MAV_CMD_COMPONENT_ARM_DISARM: self._command_arming,
@@ -228,6 +232,7 @@ class Firmware(ABC):
             self.grounded_us, self.has_flown = now_us, True
         if self._parameter_server.unlisted:
             self._parameter_server.continue_list()
+        self._fence_server.supervise()
         self.supervise()
 
     # Commands and arming.
@@ -311,11 +316,6 @@ class Firmware(ABC):
             if not finder.reported or age_us < self.RANGE_REPEAT_US:
                 finder.reported = True
                 self.port.send(self.telemetry.distance(finder, index, 0 if self.RANGE_REPEAT_US else age_us))
-
-    def _on_mission_request(self, message: Message) -> None:
-        """There are no missions, but a ground station waits to be told so."""
-        asker = message.get_srcSystem(), message.get_srcComponent()
-        self.port.send(mavlink.MAVLink_mission_count_message(*asker, 0, message.mission_type))
 
     def _on_timesync(self, message: Message) -> None:
         if message.tc1 == 0:

@@ -6,7 +6,10 @@ import socket
 import subprocess
 from contextlib import suppress
 
+from pymavlink.dialects.v20 import all as mavlink
+
 from sim import Simulator, World
+from sim.firmware.equipment import FenceItem
 
 SITL_ADDRESS = ("127.0.0.1", 14540)
 SILENCE_S = 30  # of wall time, after which the firmware counts as dead
@@ -34,6 +37,9 @@ class Simulated:
 
     def cut_gps(self, vehicle):
         self._simulator.start_mission()
+
+    def store_fence(self, vehicle, items):
+        self._simulator.firmware.equipment.fence = [FenceItem(*item) for item in items]
 
 
 class Sitl:
@@ -63,6 +69,14 @@ class Sitl:
 
     def cut_gps(self, vehicle):
         vehicle.set(**{GPS_SWITCH[vehicle.firmware]: 0})
+
+    def store_fence(self, vehicle, items):
+        kind = mavlink.MAV_MISSION_TYPE_FENCE
+        vehicle.mav.mission_count_send(1, 1, len(items), kind)
+        for number, (command, size, *place) in enumerate(items):
+            vehicle.wait(0.2)  # for its request, which comes in this order
+            vehicle.mav.mission_item_int_send(1, 1, number, 0, command, 0, 0, size, 0, 0, 0, *place, 0, kind)
+        assert vehicle.answer("MISSION_ACK").type == mavlink.MAV_MISSION_ACCEPTED
 
     def close(self):
         with suppress(ProcessLookupError):

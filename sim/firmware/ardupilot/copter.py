@@ -77,6 +77,7 @@ DATA_STREAMS = {
 class ArduCopter(Firmware):
     FACTORY = parameters.FACTORY
     COMPANION = parameters.COMPANION
+    FENCE_ON: ClassVar = {"FENCE_ENABLE": 1}
     DEFAULT_RATES_HZ: ClassVar = {mavlink.MAVLINK_MSG_ID_HEARTBEAT: 1, mavlink.MAVLINK_MSG_ID_TIMESYNC: 0.1}
     MIN_INTERVAL_US = 5000
     HOVER_PARAMETER = "MOT_THST_HOVER"

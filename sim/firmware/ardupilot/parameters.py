@@ -30,6 +30,13 @@ FACTORY: dict[str, float] = {
     "ATC_RAT_YAW_P": 0.18,
     "ATC_THR_MIX_MAX": 0.5,
     "DISARM_DELAY": 10,
+    "FENCE_ALT_MAX": 100.0,
+    "FENCE_AUTOENABLE": 0,
+    "FENCE_ENABLE": 0,
+    "FENCE_MARGIN": 2.0,
+    "FENCE_OPTIONS": 0,
+    "FENCE_RADIUS": 300.0,
+    "FENCE_TYPE": 7,
     "FS_CRASH_CHECK": 1,
     "FS_EKF_ACTION": 1,
     "FS_GCS_ENABLE": 0,
@@ -69,7 +76,9 @@ FACTORY: dict[str, float] = {
 }
 INTEGER_BITS = (
     {name: 8 for name, value in FACTORY.items() if isinstance(value, int)}
-    | dict.fromkeys(("ANGLE_MAX", "LAND_SPEED", "MAV_GCS_SYSID", "PILOT_ACCEL_Z", "PILOT_SPEED_UP"), 16)
+    | dict.fromkeys(
+        ("ANGLE_MAX", "FENCE_OPTIONS", "LAND_SPEED", "MAV_GCS_SYSID", "PILOT_ACCEL_Z", "PILOT_SPEED_UP"), 16
+    )
     | dict.fromkeys(("FS_OPTIONS", "GUID_OPTIONS", "RTL_ALT"), 32)
 )
 COMPANION: dict[str, float] = {

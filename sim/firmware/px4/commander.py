@@ -15,6 +15,7 @@ from sim.firmware.base import Firmware
 from sim.firmware.command_server import ACCEPTED, DENIED, FAILED, Command, whole
 from sim.firmware.earth import ORIGIN_ALTITUDE_M, to_local
 from sim.firmware.equipment import Equipment
+from sim.firmware.fence_server import OrderlyFenceServer
 from sim.firmware.gains import Gains
 from sim.firmware.port import Message, Port
 from sim.firmware.px4 import parameters
@@ -58,6 +59,7 @@ SITL_UID = 0x4954414C_44494E4F  # by which PX4's own simulator is known
 class Px4(Firmware):
     FACTORY = parameters.FACTORY
     COMPANION = parameters.COMPANION
+    FENCE_SERVER = OrderlyFenceServer
     DEFAULT_RATES_HZ: ClassVar = {
         mavlink.MAVLINK_MSG_ID_HEARTBEAT: 1,
         mavlink.MAVLINK_MSG_ID_HIGHRES_IMU: 50,

@@ -74,7 +74,7 @@ def test_a_wind_that_springs_up_is_absorbed_within_two_seconds():
 
 def test_ten_minutes_of_hover_do_not_erase_what_fast_flight_taught():
     flight = Flight(plan=False, vehicle=PANEL | {"endurance_s": 3000}, wind={"speed_mps": 2})
-    *climb, fast, _, _ = plan_flight(load_path("figure8-fast"), flight.scenario.site(), arm=True)
+    *climb, fast, _ = plan_flight(load_path("figure8-fast"), flight.scenario.site(), arm=True)
     flight.requests = [*climb, fast]
     before = flight.until(lambda: "path_end" in flight.kinds()).loop.estimates()
     after = flight.run(600).loop.estimates()
