@@ -32,7 +32,7 @@ from kernels.geometry import clamp
 from kernels.jit import kernel
 from kernels.records import Floats, Floats4, Record
 
-INERTIA, TRIM = 0, 1
+INERTIA, TRIM, LAG, UNEVEN_INERTIA = 0, 1, 2, 6
 TERMS = 7
 # A row for each axis. Columns: inertia, trim, spin-up, bend, force x, force y, coupling.
 PRIOR = np.array(
@@ -56,22 +56,29 @@ TRIM_DRIFT = (0.003, 0.003, 0.0015, 0.02)  # in a second
 
 LESSON_S = 0.2
 LESSON_HZ = 1.2 / LESSON_S  # the bandwidth of such a stretch
-MIN_RESPONSE_SIGMAS = 3.5  # a response that may be the gyro's noise would pull the inertia to nothing
+# Inertia and lag are learned only from a clear response to a clear command. Noise would pull both to nothing.
+MIN_DRIVE_SIGMAS, MIN_RESPONSE_SIGMAS = 2.0, 3.0
 SCATTER_MEMORY = 40  # lessons
+LASTING_SHARE = 0.3  # of the scatter; the rest is white, and averages out
 MIN_SIGMA_MPS2 = (0.02, 0.02, 0.015, 0.25)
 FIRST_SIGMA_MPS2 = (0.15, 0.15, 0.1, 0.5)
-SPREAD_ERROR = (0.1, 0.1, 0.05, 0.2)  # no two motors are alike
+SPREAD_ERROR = (0.07, 0.07, 0.04, 0.2)  # no two motors are alike
 THRUST_ERROR = (0.01, 0.01, 0.005, 0.2)  # of the thrust's distance from that of a hover
 RESPONSE_ERROR = 0.1
 
 TILT_INERTIA_RANGE = (0.008, 0.3)  # from a racer to a heavy lifter
 UNLIKE_AXES = 0.2  # the relative deviation of roll's inertia from pitch's
 YAW_PER_TILT_INERTIA, UNLIKE_YAW = 22.0, 0.35
-DOUBT_RANGE = (0.08, 0.6)
+MIN_DOUBT, MAX_DOUBT = (0.08, 0.08, 0.11), 0.6
+LOAD_INERTIA = 0.25  # the share that a load may add
+OUTLIER_SIGMAS, MAX_STRAYS = 3.0, 3
+USUAL_LAG_S, LAG_RANGE_S, LAG_GAIN = 0.04, (0.005, 0.2), 0.05
 
 
 class Balance(Record):
     lessons: int
+    strays: int  # the newest lessons, in a row, whose roll or pitch was far out
+    lag_s: float  # of the motors, with that of the gyro's filter
     terms: Annotated[Floats, (AXES, TERMS)]
     covariance: Annotated[Floats, (AXES, TERMS, TERMS)]
     scatter: Floats4  # the variance, over a lesson, that nothing else accounts for
@@ -91,7 +98,7 @@ class Gap(Record):
 
 @kernel
 def start_balance(balance: Balance) -> None:
-    balance.lessons = 0
+    balance.lessons, balance.strays, balance.lag_s = 0, 0, USUAL_LAG_S
     for axis in range(AXES):
         balance.scatter[axis] = FIRST_SIGMA_MPS2[axis] ** 2
         for i in range(TERMS):
@@ -114,10 +121,15 @@ def age_balance(balance: Balance, passed_s: float) -> None:
 
 
 @kernel
-def reopen_trim(balance: Balance) -> None:
+def reopen(balance: Balance) -> None:
     """For a change that is not a motor's, such as a load."""
     for axis in range(AXES):
         balance.covariance[axis, TRIM, TRIM] += PRIOR_SIGMA[axis, TRIM] ** 2
+        balance.covariance[axis, UNEVEN_INERTIA, UNEVEN_INERTIA] += PRIOR_SIGMA[axis, UNEVEN_INERTIA] ** 2
+        if axis != HEAVE:
+            balance.covariance[axis, INERTIA, INERTIA] += (LOAD_INERTIA * balance.inertia[axis]) ** 2
+    balance.strays = 0
+    _pool_inertias(balance)
 
 
 @kernel
@@ -126,8 +138,7 @@ def compare(balance: Balance, gap: Gap) -> None:
     stretch = gap.stretch
     for axis in range(AXES):
         gap.surplus_mps2[axis] = _surplus(balance, stretch, axis)
-        # Half of the scatter is taken to be white, and half to last.
-        share = 0.5 * (stretch.weight**2 + stretch.bandwidth_hz / LESSON_HZ)
+        share = LASTING_SHARE * stretch.weight**2 + (1.0 - LASTING_SHARE) * stretch.bandwidth_hz / LESSON_HZ
         gap.variance[axis] = (
             _project(balance, axis) + _model_variance(stretch, axis) + share * balance.scatter[axis]
         )
@@ -144,17 +155,22 @@ def missing(gap: Gap, axis: int, inertia: float) -> tuple[float, float]:
 @kernel
 def learn_balance(balance: Balance, stretch: Stretch) -> None:
     balance.lessons += 1
+    is_stray = False
     for axis in range(AXES):
         response, noise = stretch.response[axis], stretch.response_variance[axis]
         error, inertia = _surplus(balance, stretch, axis), balance.inertia[axis]
         known = _model_variance(stretch, axis) + inertia * inertia * noise
-        if axis != HEAVE and response * response > MIN_RESPONSE_SIGMAS**2 * noise:
+        is_driven = error * response > 0.0 and error**2 > MIN_DRIVE_SIGMAS**2 * balance.scatter[axis]
+        if axis != HEAVE and is_driven and response**2 > MIN_RESPONSE_SIGMAS**2 * noise:
             balance.features[INERTIA], inertia = response, balance.terms[axis, INERTIA]
         else:
             known += (balance.doubt[axis] * inertia * response) ** 2
+            known += balance.covariance[axis, LAG, LAG] * balance.features[LAG] ** 2
+            balance.features[LAG] = 0.0
         error -= inertia * response
         known += _project(balance, axis)
-        variance = max(known + balance.scatter[axis], error * error / 9.0)
+        variance = max(known + balance.scatter[axis], (error / OUTLIER_SIGMAS) ** 2)
+        is_stray = is_stray or (axis <= PITCH and variance > known + balance.scatter[axis])
         for i in range(TERMS):
             balance.terms[axis, i] += balance.gains[i] * error / variance
             for j in range(TERMS):
@@ -163,7 +179,21 @@ def learn_balance(balance: Balance, stretch: Stretch) -> None:
         change = (error * error / variance - 1.0) * balance.scatter[axis] ** 2 / variance
         gain = 2.0 * gain_of(balance.lessons + 4, SCATTER_MEMORY)
         balance.scatter[axis] = max(balance.scatter[axis] + gain * change, MIN_SIGMA_MPS2[axis] ** 2)
+    balance.strays = balance.strays + 1 if is_stray else 0
+    if balance.strays >= MAX_STRAYS:
+        reopen(balance)
     _pool_inertias(balance)
+    _move_lag(balance)
+
+
+@kernel
+def _move_lag(balance: Balance) -> None:
+    """Spin-up is half of the lag times the thrust's rate. What roll and pitch see of it is more lag."""
+    seen = LAG_GAIN * 0.5 * (balance.terms[ROLL, LAG] + balance.terms[PITCH, LAG])
+    lag_s = clamp(balance.lag_s * (1.0 + 0.5 * seen), LAG_RANGE_S[0], LAG_RANGE_S[1])
+    for axis in range(AXES):
+        balance.terms[axis, LAG] -= 2.0 * (lag_s / balance.lag_s - 1.0)
+    balance.lag_s = lag_s
 
 
 @kernel
@@ -214,7 +244,7 @@ def _pool_inertias(balance: Balance) -> None:
         _combine(balance, axis, other, variance, low, high)
     usual = YAW_PER_TILT_INERTIA * math.sqrt(balance.inertia[ROLL] * balance.inertia[PITCH])
     variance = usual**2 * (UNLIKE_YAW**2 + balance.doubt[ROLL] * balance.doubt[PITCH])
-    _combine(balance, YAW, usual, variance, 0.2 * usual, 4.0 * usual)
+    _combine(balance, YAW, usual, variance, 0.35 * usual, 3.0 * usual)
     balance.inertia[HEAVE] = 1.0
 
 
@@ -226,4 +256,4 @@ def _combine(
     share = variance / (variance + other_variance)
     balance.inertia[axis] = clamp(own + share * (other - own), low, high)
     doubt = math.sqrt(share * other_variance) / balance.inertia[axis]
-    balance.doubt[axis] = clamp(doubt, DOUBT_RANGE[0], DOUBT_RANGE[1])
+    balance.doubt[axis] = clamp(doubt, MIN_DOUBT[axis], MAX_DOUBT)

@@ -12,6 +12,8 @@ from kernels.jit import kernel
 
 STEPS = (-2.4, -1.6, -0.8, 0.0, 0.8, 1.6, 2.4)  # the inertias that are tried, in standard deviations
 EFFECT_ERROR = (0.12, 0.12, 0.2, 0.3)  # of a motor's lost thrust: how far its effect on each axis may be off
+BEYOND_MOTORS, BEYOND_SIGMAS = 1.8, 3.0
+MAX_HEAVE_COST = 4.0  # airflow and the battery change the thrust too, in ways that this model lacks
 MAX_LOSS = 1.1  # a little more than all, as the thrust curve is a guess
 
 
@@ -35,6 +37,31 @@ def load_cost(balance: Balance, gap: Gap) -> float:
 
 
 @kernel
+def is_beyond_a_motor(balance: Balance, gap: Gap) -> bool:
+    """Whether more torque is missing than any one motor gives, however light the vehicle."""
+    most_mps2 = BEYOND_MOTORS * gap.stretch.thrusts_mps2.max()
+    for axis in (ROLL, PITCH, YAW):
+        low, variance = missing(gap, axis, _inertia(balance, axis, STEPS[0]))
+        high = missing(gap, axis, _inertia(balance, axis, STEPS[-1]))[0]
+        if low * high > 0.0 and min(abs(low), abs(high)) > most_mps2 + BEYOND_SIGMAS * math.sqrt(variance):
+            return True
+    return False
+
+
+@kernel
+def best_motor(history: History, balance: Balance, gap: Gap) -> tuple[int, float, float, float]:
+    """The likeliest motor, from 0; its cost and its step; and the cost of the next likeliest."""
+    best, cost, step, next_cost = 0, math.inf, 0.0, math.inf
+    for motor in range(history.motors):
+        its_cost, its_step = motor_cost(history, balance, gap, motor)
+        if its_cost < cost:
+            best, cost, step, next_cost = motor, its_cost, its_step, cost
+        else:
+            next_cost = min(next_cost, its_cost)
+    return best, cost, step, next_cost
+
+
+@kernel
 def motor_cost(history: History, balance: Balance, gap: Gap, motor: int) -> tuple[float, float]:
     """Of this motor alone being weak, with the inertias' step that suits it best."""
     least, best_step, factors = math.inf, 0.0, history.factors[motor]
@@ -44,9 +71,10 @@ def motor_cost(history: History, balance: Balance, gap: Gap, motor: int) -> tupl
         cost = step * step
         for axis in (ROLL, PITCH, HEAVE):
             value, variance = missing(gap, axis, _inertia(balance, axis, step))
-            cost += (value - factors[axis] * lost_mps2) ** 2 / (
+            miss = (value - factors[axis] * lost_mps2) ** 2 / (
                 variance + (EFFECT_ERROR[axis] * lost_mps2) ** 2
             )
+            cost += miss / (1.0 + miss / MAX_HEAVE_COST) if axis == HEAVE else miss
         if cost < least:
             cost += _yaw_cost(balance, gap, factors[YAW] * lost_mps2, step)
         if cost < least:
@@ -68,6 +96,15 @@ def loss_of(history: History, balance: Balance, gap: Gap, motor: int, step: floa
         )
     size *= gap.stretch.thrusts_mps2[motor]
     return along / size, math.sqrt(variance) / size
+
+
+@kernel
+def yaw_loss_of(history: History, balance: Balance, gap: Gap, motor: int) -> tuple[float, float]:
+    """Likewise, going by yaw."""
+    value, variance = missing(gap, YAW, balance.inertia[YAW])
+    variance += (balance.doubt[YAW] * balance.inertia[YAW] * gap.stretch.response[YAW]) ** 2
+    thrust_mps2 = gap.stretch.thrusts_mps2[motor]
+    return value * history.factors[motor, YAW] / thrust_mps2, math.sqrt(variance) / thrust_mps2
 
 
 @kernel

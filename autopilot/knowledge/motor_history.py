@@ -23,14 +23,14 @@ BEND = 8  # what a wrong thrust curve would add
 COUPLING = 12  # the product of the other two rates; for heave, the speed along the body's z axis
 RATE = 16  # for heave, the specific force along the thrust
 FORCE_X, FORCE_Y = 20, 21
-SPREAD = 22  # of the motors' thrusts about their mean
+SPREAD = 22  # of the motors' thrusts about their usual shares
 THRUST = 23  # of each motor
 COLUMNS = THRUST + MAX_MOTORS
 
 DEPTH = 400  # rows: 4 s at 100 Hz
 MAX_GAP_S = 0.065  # between rows
 USUAL_EXPO = 0.75  # the share of the thrust curve that is quadratic
-NOISE_MEMORY = 200  # rows
+NOISE_MEMORY, EXCESS_MEMORY = 200, 1000  # rows
 MAX_JITTER_RATIO = 12.0  # of one row's squared jitter to the usual: a hit is not noise
 
 # Of a flat frame: the gyroscopic coupling of roll and pitch, and the rotors' damping of them.
@@ -44,6 +44,7 @@ class History(Record):
     factors: Annotated[Floats, (MAX_MOTORS, AXES)]  # of each motor's thrust
     commands: PerMotor  # as rotor speeds
     speeds: PerMotor
+    usual_excess: PerMotor  # of thrust over the mean, which the trim accounts for
     count: int  # rows since the last break
     times_s: Annotated[Floats, DEPTH]
     rows: Annotated[Floats, (DEPTH, COLUMNS)]  # thrusts are 1 at full command
@@ -95,7 +96,9 @@ def add_row(
     for i in range(history.motors):
         speed = history.speeds[i]
         row[THRUST + i] = speed * speed
-        row[SPREAD] += (speed * speed - mean_speed * mean_speed) ** 2
+        unusual = speed * speed - mean_speed * mean_speed - history.usual_excess[i]
+        history.usual_excess[i] += unusual * gain_of(history.jitters + 1, EXCESS_MEMORY)
+        row[SPREAD] += unusual * unusual
         for axis in range(AXES):
             factor = history.factors[i, axis]
             row[COMMANDED + axis] += factor * speed * speed

@@ -14,10 +14,17 @@ from autopilot.knowledge.motor_balance import (
     age_balance,
     compare,
     learn_balance,
-    reopen_trim,
+    reopen,
     start_balance,
 )
-from autopilot.knowledge.motor_evidence import calm_cost, load_cost, loss_of, motor_cost
+from autopilot.knowledge.motor_evidence import (
+    best_motor,
+    calm_cost,
+    is_beyond_a_motor,
+    load_cost,
+    loss_of,
+    yaw_loss_of,
+)
 from autopilot.knowledge.motor_history import HEAVE, THRUST, History, add_row, last_row_s, measure
 from autopilot.telemetry.readings import MORE_OUTPUTS, OUTPUTS, OUTPUTS_PER_READING, ROTOR
 from autopilot.telemetry.state import GRAVITY_MPS2
@@ -33,28 +40,34 @@ HEALTHY, IMBALANCE = 0, -1  # findings. Any other is a motor's number
 MAX_OUTPUT_GAP_S = 0.03  # from a reading of the rates to the nearest of the outputs
 OUTPUT_HOLD_S = 0.006  # rates that are newer than the outputs by more than this wait for the next
 MAX_FORCE_GAP_S = 0.15
-MIN_LAG_S = 0.01
-BLOW_MPS2, BLOW_SIGMAS, BLOW_LAG_S = 6.0, 6.0, 0.2  # no motor pushes sideways like this
+BLOW_MPS2, BLOW_SIGMAS, BLOW_LAG_S = 6.0, 6.0, 0.08  # no motor pushes sideways like this
 BLOW_S = 1.0  # nothing is judged for so long after one
 
-LESSON_AGE_S = 0.3  # a lesson waits, in case a fault has begun in it
+LESSON_AGE_S = 0.7  # a lesson waits, in case a fault has begun in it
 MIN_LESSONS = 8
-ALARM_SPANS_S = (0.06, 0.25)
-ALARM_COST = 14.0
+ALARM_SPANS_S = (0.06, 0.25, 0.7)
+ALARM_COST, ALARM_MARGIN = 14.0, 8.0  # of nothing being amiss; and by how much a motor explains it better
 QUIET_S = 0.4  # without an alarm, which ends an inquiry
-INQUIRY_S = 3.0  # then it was no motor, and the balance is learned again
+INQUIRY_S = 4.0  # then it was no motor, and the balance is learned again
+
+# Where the model did badly just before an onset, evidence counts for less.
+USUAL_MISFIT, MAX_MISFIT, MISFIT_LEAD_S = 6.0, 100.0, 0.02
+MISFIT_FADE = 0.75  # with each lesson
+MISFIT_STEP_S, MISFITS = 0.02, 160
 
 # The ages of a fault that are tried. The shortest outlasts a knock.
 AGES_S = (0.07, 0.08, 0.09, 0.1, 0.12, 0.14, 0.17, 0.21, 0.26, 0.33, 0.42, 0.55, 0.75, 1.0, 1.4, 2.0, 2.8)
-MAX_LEAD_IN_S = 0.3  # before the onset, which shows the rates that it started from
-MIN_CALM_COST, MIN_LATE_CALM_COST = 25.0, 5.0  # over all of its age, and over the later half
-MAX_MOTOR_COST = 16.0
+MAX_LEAD_IN_S = 0.15  # before the onset, which shows the rates that it started from
+MIN_SURPRISE, MIN_LATE_SURPRISE = 28.0, 8.0  # over all of its age, and over the later half
+MIN_TILT_COST = 4.0
+MAX_MOTOR_COST = 13.0
 MOTOR_MARGIN = 8.0  # over the next motor
 # Over a load. Few loads are heavy and far out enough to pass for a dead motor, and that cannot wait.
-LOAD_MARGIN, GRAVE_LOAD_MARGIN = 20.0, 7.0
+LOAD_MARGIN, GRAVE_LOAD_MARGIN = 18.0, 7.0
 MIN_LOSS, GRAVE_LOSS = 0.11, 0.7
+PATIENCE_S = 0.028  # over the square of a loss, how long it has to last: slight ones can wait
 EVEN_SHARES, EVEN_SIGMAS = (0.55, 1.6), 2.0  # of the loss, in each third of its age
-FLAG_AGE_S, FLAG_MARGIN = 1.4, 9.0
+FLAG_AGE_S, FLAG_MARGIN = 1.4, 11.0
 TRACKING_SPAN_S, TRACKING_GAIN = 0.4, 0.3
 
 
@@ -68,6 +81,8 @@ class Watch(Record):
     history: History
     balance: Balance
     gap: Gap
+    misfit: float  # the worst of late, fading
+    misfits: Annotated[Floats, MISFITS]  # a ring, by time
     lesson_s: float
     inquiry_s: float  # when the newest began
     alarm_s: float
@@ -132,8 +147,8 @@ def _add_rows(watch: Watch, memory: Memory) -> bool:
             force = blend_vector(senses.imu, before, after, share, 0)
             _feel_blow(watch, time_s, force[0], force[1], memory.judge.noise_mps2)
             sink_mps = to_body(quaternion(turning), vector(senses.sample.velocity_mps))[2]
-            lag_s = max(memory.model.motor_lag_s, MIN_LAG_S)
-            add_row(history, time_s, watch.aligned, lag_s, vector(turning[4:]), force, sink_mps)
+            force = (watch.sideways_mps2[0], watch.sideways_mps2[1], force[2])
+            add_row(history, time_s, watch.aligned, watch.balance.lag_s, vector(turning[4:]), force, sink_mps)
             added = True
     return added and history.count > 0
 
@@ -154,7 +169,7 @@ def _align_outputs(watch: Watch, time_s: float) -> bool:
 def _feel_blow(watch: Watch, time_s: float, x_mps2: float, y_mps2: float, noise_mps2: float) -> None:
     usual = watch.sideways_mps2
     if math.hypot(x_mps2 - usual[0], y_mps2 - usual[1]) > BLOW_MPS2 + BLOW_SIGMAS * noise_mps2:
-        watch.blow_s = time_s
+        watch.blow_s, watch.misfit = time_s, MAX_MISFIT
     gain = 1.0 - math.exp((last_row_s(watch.history) - time_s) / BLOW_LAG_S)
     store(usual, (usual[0] + gain * (x_mps2 - usual[0]), usual[1] + gain * (y_mps2 - usual[1])))
 
@@ -171,15 +186,15 @@ def _review(watch: Watch, now_s: float) -> None:
             if sigma < GRAVE_LOSS:
                 watch.loss = clamp(watch.loss + TRACKING_GAIN * (loss - watch.loss), 0.0, 1.0)
         return
-    if watch.balance.lessons >= MIN_LESSONS and _is_alarming(watch, now_s):
+    if _is_alarming(watch, now_s):
         if now_s - watch.alarm_s > QUIET_S:
             watch.inquiry_s = now_s
         watch.alarm_s = now_s
         _inquire(watch, now_s)
         if watch.finding == HEALTHY and now_s - watch.inquiry_s > INQUIRY_S:
-            reopen_trim(watch.balance)
+            reopen(watch.balance)
             watch.alarm_s = -math.inf
-    elif is_lesson_time and now_s - watch.alarm_s > LESSON_AGE_S + LESSON_S:
+    elif is_lesson_time and now_s - watch.alarm_s > QUIET_S:
         _learn(watch, now_s - LESSON_AGE_S)
 
 
@@ -190,7 +205,8 @@ def _learn(watch: Watch, end_s: float) -> None:
         return
     if history.mps2_per_thrust:
         learn_balance(watch.balance, stretch)
-    elif stretch.response[HEAVE] > 0.5 * GRAVITY_MPS2 and stretch.sums[THRUST:].min() >= 0.0:
+        watch.misfit *= MISFIT_FADE
+    elif stretch.response[HEAVE] > 0.5 * GRAVITY_MPS2:
         thrust = stretch.sums[THRUST:].sum()
         history.mps2_per_thrust = stretch.response[HEAVE] / thrust if thrust > 0.0 else 0.0
 
@@ -207,15 +223,31 @@ def _look(watch: Watch, start_s: float, onset_s: float, end_s: float) -> bool:
 
 
 @kernel
+def _look_back(watch: Watch, now_s: float, age_s: float) -> bool:
+    return _look(watch, now_s - age_s - min(age_s, MAX_LEAD_IN_S), now_s - age_s, now_s)
+
+
+@kernel
 def _is_alarming(watch: Watch, now_s: float) -> bool:
+    """Whether something is amiss that a motor might explain. Notes the misfit, and any twisting blow."""
+    history, balance, gap = watch.history, watch.balance, watch.gap
+    misfit, is_alarming = 0.0, False
     for span_s in ALARM_SPANS_S:
-        onset_s = now_s - span_s
-        if (
-            _look(watch, onset_s - span_s, onset_s, now_s)
-            and calm_cost(watch.balance, watch.gap) > ALARM_COST
-        ):
-            return True
-    return False
+        if not (balance.lessons and _look_back(watch, now_s, span_s)):
+            break
+        if is_beyond_a_motor(balance, gap):
+            watch.blow_s, watch.misfit = now_s, MAX_MISFIT
+            return False
+        load, calm = load_cost(balance, gap), calm_cost(balance, gap)
+        misfit, surprise = max(misfit, load, 0.5 * calm), load + calm
+        if surprise > ALARM_COST and not is_alarming:
+            cost = best_motor(history, balance, gap)[1]
+            is_alarming = cost < min(surprise - ALARM_MARGIN, load + ALARM_MARGIN, 2.0 * MAX_MOTOR_COST)
+    watch.misfit = misfit = clamp(misfit, watch.misfit, MAX_MISFIT)
+    watch.misfits[int(now_s / MISFIT_STEP_S) % MISFITS] = watch.misfits[
+        int(now_s / MISFIT_STEP_S + 1) % MISFITS
+    ] = misfit
+    return is_alarming and balance.lessons >= MIN_LESSONS
 
 
 @kernel
@@ -223,27 +255,23 @@ def _inquire(watch: Watch, now_s: float) -> None:
     history, balance, gap = watch.history, watch.balance, watch.gap
     for age_s in AGES_S:
         onset_s = now_s - age_s
-        if onset_s < watch.inquiry_s - LESSON_AGE_S:
+        if onset_s < watch.inquiry_s - LESSON_AGE_S or not _look_back(watch, now_s, age_s):
             return
-        if not _look(watch, onset_s - min(age_s, MAX_LEAD_IN_S), onset_s, now_s):
-            return
-        load = load_cost(balance, gap)
-        if load < GRAVE_LOAD_MARGIN or calm_cost(balance, gap) < MIN_CALM_COST:
+        trust = USUAL_MISFIT / max(
+            watch.misfits[int((onset_s - MISFIT_LEAD_S) / MISFIT_STEP_S) % MISFITS], USUAL_MISFIT
+        )
+        load, calm = trust * load_cost(balance, gap), calm_cost(balance, gap)
+        if load < GRAVE_LOAD_MARGIN or calm < MIN_TILT_COST or load + trust * calm < MIN_SURPRISE:
             continue
-        best, cost, step, next_cost = 0, math.inf, 0.0, math.inf
-        for motor in range(history.motors):
-            its_cost, its_step = motor_cost(history, balance, gap, motor)
-            if its_cost < cost:
-                best, cost, step, next_cost = motor, its_cost, its_step, cost
-            else:
-                next_cost = min(next_cost, its_cost)
+        motor, cost, step, next_cost = best_motor(history, balance, gap)
         if cost > MAX_MOTOR_COST or load - cost < GRAVE_LOAD_MARGIN:
             continue
-        loss = _lasting_loss(watch, onset_s, now_s, best, step)
+        loss = _lasting_loss(watch, onset_s, now_s, motor, step)
         if not loss >= MIN_LOSS:
             continue
-        if load - cost >= (GRAVE_LOAD_MARGIN if loss >= GRAVE_LOSS else LOAD_MARGIN):
-            watch.finding = best + 1 if next_cost - cost >= MOTOR_MARGIN else IMBALANCE
+        margin = GRAVE_LOAD_MARGIN if loss >= GRAVE_LOSS and calm >= MIN_SURPRISE else LOAD_MARGIN
+        if load - cost >= margin and age_s * loss * loss >= PATIENCE_S:
+            watch.finding = motor + 1 if next_cost - cost >= MOTOR_MARGIN else IMBALANCE
         elif age_s >= FLAG_AGE_S and load - cost >= FLAG_MARGIN:
             watch.finding = IMBALANCE
         if watch.finding > 0:
@@ -256,19 +284,24 @@ def _lasting_loss(watch: Watch, onset_s: float, now_s: float, motor: int, step: 
     """A motor's loss since the onset, or 0 unless it was even and is still there. A knock is neither."""
     history, balance, gap, third_s = watch.history, watch.balance, watch.gap, (now_s - onset_s) / 3.0
     middle_s = 0.5 * (onset_s + now_s)
-    if not _look(watch, middle_s, middle_s, now_s) or calm_cost(balance, gap) < MIN_LATE_CALM_COST:
+    if not _look(watch, middle_s, middle_s, now_s):
+        return 0.0
+    if calm_cost(balance, gap) + load_cost(balance, gap) < MIN_LATE_SURPRISE:
         return 0.0
     _look(watch, onset_s, onset_s, now_s)
-    loss = loss_of(history, balance, gap, motor, step)[0]
+    loss, sigma = loss_of(history, balance, gap, motor, step)
+    yaw_loss, yaw_sigma = yaw_loss_of(history, balance, gap, motor)
     for third in range(3):
         start_s = onset_s + third * third_s
-        if not _look(watch, start_s, start_s, start_s + third_s):
-            return 0.0
-        part, sigma = loss_of(history, balance, gap, motor, step)
-        if (
-            not EVEN_SHARES[0] * loss - EVEN_SIGMAS * sigma
-            < part
-            < EVEN_SHARES[1] * loss + EVEN_SIGMAS * sigma
+        if not (
+            _look(watch, start_s, start_s, start_s + third_s)
+            and _is_like(loss, *loss_of(history, balance, gap, motor, step))
+            and _is_like(yaw_loss, *yaw_loss_of(history, balance, gap, motor))
         ):
             return 0.0
-    return loss
+    return loss + (yaw_loss - loss) * sigma**2 / (sigma**2 + yaw_sigma**2 + (0.2 * yaw_loss) ** 2)
+
+
+@kernel
+def _is_like(whole: float, part: float, sigma: float) -> bool:
+    return EVEN_SHARES[0] * whole - EVEN_SIGMAS * sigma < part < EVEN_SHARES[1] * whole + EVEN_SIGMAS * sigma
