@@ -1,6 +1,6 @@
 """What a healthy vehicle's motors have to give on each axis, as a Kalman filter for each.
 
-commanded = inertia * response + trim * thrust + terms in spin-up, bend, sideways force and coupling
+commanded = inertia * response + trim * thrust + terms in spin-up, bend, sideways force, coupling and damping
 
 What is commanded beyond that has gone missing. In steady flight this needs no inertia, which a calm flight
 hardly shows.
@@ -21,6 +21,7 @@ from autopilot.knowledge.motor_history import (
     FORCE_Y,
     HEAVE,
     PITCH,
+    RATE,
     ROLL,
     SPIN_UP,
     SPREAD,
@@ -33,22 +34,22 @@ from kernels.jit import kernel
 from kernels.records import Floats, Floats4, Record
 
 INERTIA, TRIM, LAG, UNEVEN_INERTIA = 0, 1, 2, 6
-TERMS = 7
-# A row for each axis. Columns: inertia, trim, spin-up, bend, force x, force y, coupling.
+TERMS = 8
+# A row for each axis. Columns: inertia, trim, spin-up, bend, force x, force y, coupling, damping.
 PRIOR = np.array(
     [
-        [0.05, 0.0, 0.0, 0.0, 0.0, -0.15, 0.0],
-        [0.05, 0.0, 0.0, 0.0, 0.15, 0.0, 0.0],
-        [1.1, 0.0, -1.0, 0.0, 0.0, 0.0, 0.0],
-        [1.0, 0.0, 0.0, 0.0, 0.0, 0.0, -0.3],
+        [0.05, 0.0, 0.0, 0.0, 0.0, -0.15, 0.0, 0.0],
+        [0.05, 0.0, 0.0, 0.0, 0.15, 0.0, 0.0, 0.0],
+        [1.1, 0.0, -1.0, 0.0, 0.0, 0.0, 0.0, 0.0],
+        [1.0, 0.0, 0.0, 0.0, 0.0, 0.0, -0.3, 0.0],
     ]
 )
 PRIOR_SIGMA = np.array(
     [
-        [0.05, 0.2, 0.6, 0.3, 0.05, 0.15, 0.25],
-        [0.05, 0.2, 0.6, 0.3, 0.15, 0.05, 0.25],
-        [1.5, 0.3, 1.0, 0.3, 0.05, 0.05, 0.08],
-        [0.0, 0.2, 0.6, 0.3, 0.1, 0.1, 0.2],
+        [0.05, 0.2, 0.6, 0.3, 0.1, 0.3, 0.25, 0.05],
+        [0.05, 0.2, 0.6, 0.3, 0.3, 0.1, 0.25, 0.05],
+        [1.5, 0.3, 1.0, 0.3, 0.05, 0.05, 0.08, 0.5],
+        [0.0, 0.2, 0.6, 0.3, 0.1, 0.1, 0.2, 0.0],
     ]
 )
 FORGET_S = 100.0  # after which a term is as unknown as it was at first
@@ -59,7 +60,7 @@ LESSON_HZ = 1.2 / LESSON_S  # the bandwidth of such a stretch
 # Inertia and lag are learned only from a clear response to a clear command. Noise would pull both to nothing.
 MIN_DRIVE_SIGMAS, MIN_RESPONSE_SIGMAS = 2.0, 3.0
 SCATTER_MEMORY = 40  # lessons
-LASTING_SHARE = 0.3  # of the scatter; the rest is white, and averages out
+LASTING_SHARE = 0.2  # of the scatter; the rest is white, and averages out
 MIN_SIGMA_MPS2 = (0.02, 0.02, 0.015, 0.25)
 FIRST_SIGMA_MPS2 = (0.15, 0.15, 0.1, 0.5)
 SPREAD_ERROR = (0.07, 0.07, 0.04, 0.2)  # no two motors are alike
@@ -208,6 +209,7 @@ def _surplus(balance: Balance, stretch: Stretch, axis: int) -> float:
         sums[FORCE_X],
         sums[FORCE_Y],
         sums[COUPLING + axis] * balance.inertia[axis],
+        sums[RATE + axis],
     )
     surplus = sums[COMMANDED + axis]
     for i in range(TERMS):

@@ -53,21 +53,23 @@ INQUIRY_S = 4.0  # then it was no motor, and the balance is learned again
 # Where the model did badly just before an onset, evidence counts for less.
 USUAL_MISFIT, MAX_MISFIT, MISFIT_LEAD_S = 6.0, 100.0, 0.02
 MISFIT_FADE = 0.75  # with each lesson
+# Lessons leave out the worst moments, so they flatter a frame that the wind twists in bursts.
+ROUGHNESS_MISFIT, MAX_ROUGHNESS, ROUGHNESS_MEMORY = 6.0, 20.0, 1000  # the memory is in reviews
 MISFIT_STEP_S, MISFITS = 0.02, 160
 
 # The ages of a fault that are tried. The shortest outlasts a knock.
 AGES_S = (0.07, 0.08, 0.09, 0.1, 0.12, 0.14, 0.17, 0.21, 0.26, 0.33, 0.42, 0.55, 0.75, 1.0, 1.4, 2.0, 2.8)
 MAX_LEAD_IN_S = 0.15  # before the onset, which shows the rates that it started from
-MIN_SURPRISE, MIN_LATE_SURPRISE = 28.0, 8.0  # over all of its age, and over the later half
+MIN_SURPRISE, MIN_LATE_SURPRISE = 26.0, 8.0  # over all of its age, and over the later half
 MIN_TILT_COST = 4.0
 MAX_MOTOR_COST = 13.0
 MOTOR_MARGIN = 8.0  # over the next motor
 # Over a load. Few loads are heavy and far out enough to pass for a dead motor, and that cannot wait.
-LOAD_MARGIN, GRAVE_LOAD_MARGIN = 18.0, 7.0
+LOAD_MARGIN, GRAVE_LOAD_MARGIN = 16.0, 7.0
 MIN_LOSS, GRAVE_LOSS = 0.11, 0.7
 PATIENCE_S = 0.028  # over the square of a loss, how long it has to last: slight ones can wait
 EVEN_SHARES, EVEN_SIGMAS = (0.55, 1.6), 2.0  # of the loss, in each third of its age
-FLAG_AGE_S, FLAG_MARGIN = 1.4, 11.0
+FLAG_AGE_S, FLAG_MARGIN = 1.4, 10.0
 TRACKING_SPAN_S, TRACKING_GAIN = 0.4, 0.3
 
 
@@ -82,6 +84,7 @@ class Watch(Record):
     balance: Balance
     gap: Gap
     misfit: float  # the worst of late, fading
+    roughness: float  # the mean cost of yaw, alarms included: about 1 where the model is good
     misfits: Annotated[Floats, MISFITS]  # a ring, by time
     lesson_s: float
     inquiry_s: float  # when the newest began
@@ -126,6 +129,7 @@ def _start(watch: Watch) -> None:
     watch.history.count = watch.history.jitters = 0
     watch.history.mps2_per_thrust = 0.0
     watch.blow_s = watch.lesson_s = watch.inquiry_s = watch.alarm_s = -math.inf
+    watch.roughness = 1.0
     start_balance(watch.balance)
 
 
@@ -239,11 +243,14 @@ def _is_alarming(watch: Watch, now_s: float) -> bool:
             watch.blow_s, watch.misfit = now_s, MAX_MISFIT
             return False
         load, calm = load_cost(balance, gap), calm_cost(balance, gap)
+        if span_s == ALARM_SPANS_S[-1]:
+            watch.roughness += (min(load, MAX_ROUGHNESS) - watch.roughness) / ROUGHNESS_MEMORY
         misfit, surprise = max(misfit, load, 0.5 * calm), load + calm
         if surprise > ALARM_COST and not is_alarming:
             cost = best_motor(history, balance, gap)[1]
             is_alarming = cost < min(surprise - ALARM_MARGIN, load + ALARM_MARGIN, 2.0 * MAX_MOTOR_COST)
-    watch.misfit = misfit = clamp(misfit, watch.misfit, MAX_MISFIT)
+    watch.misfit = clamp(misfit, watch.misfit, MAX_MISFIT)
+    misfit = max(watch.misfit, ROUGHNESS_MISFIT * watch.roughness)
     watch.misfits[int(now_s / MISFIT_STEP_S) % MISFITS] = watch.misfits[
         int(now_s / MISFIT_STEP_S + 1) % MISFITS
     ] = misfit
