@@ -92,6 +92,7 @@ class Watch(Record):
     in_flight: bool
     finding: int
     loss: float  # the share of its thrust that the named motor has lost
+    onset_s: float
 
 
 @kernel
@@ -185,7 +186,8 @@ def _review(watch: Watch, now_s: float) -> None:
         age_balance(watch.balance, min(now_s - watch.lesson_s, INQUIRY_S))
         watch.lesson_s = now_s
     if watch.finding > 0:
-        if is_lesson_time and _look(watch, now_s - TRACKING_SPAN_S, now_s - TRACKING_SPAN_S, now_s):
+        start_s = now_s - TRACKING_SPAN_S
+        if is_lesson_time and start_s >= watch.onset_s and _look(watch, start_s, start_s, now_s):
             loss, sigma = loss_of(watch.history, watch.balance, watch.gap, watch.finding - 1, 0.0)
             if sigma < GRAVE_LOSS:
                 watch.loss = clamp(watch.loss + TRACKING_GAIN * (loss - watch.loss), 0.0, 1.0)
@@ -282,7 +284,7 @@ def _inquire(watch: Watch, now_s: float) -> None:
         elif age_s >= FLAG_AGE_S and load - cost >= FLAG_MARGIN:
             watch.finding = IMBALANCE
         if watch.finding > 0:
-            watch.loss = min(loss, 1.0)
+            watch.loss, watch.onset_s = min(loss, 1.0), onset_s
             return
 
 

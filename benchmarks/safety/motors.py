@@ -97,9 +97,7 @@ def print_detections(results):
 def print_health(results):
     false = [result for result in results if result.faults]
     hours, crashes = sum(one.flown_s for one in results) / 3600, sum(one.crashed for one in results)
-    print(
-        f"{len(false)} false faults in {hours:.1f} healthy hours: {len(results)} flights, {crashes} crashed"
-    )
+    print(f"{len(false)} false faults in {hours:.1f} hours: {len(results)} flights, {crashes} crashed")
     for result in false:
         print(f"    seed {result.seed}: {result.faults}")
 

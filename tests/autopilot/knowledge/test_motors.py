@@ -6,16 +6,16 @@ import pytest
 
 from autopilot.drivers.logs import read_log
 from autopilot.firmware.ardupilot import ArduCopter
-from autopilot.firmware.px4 import Px4
 from autopilot.firmware.motors import DSHOT_RANGE, FRAMES, Unread, motor_layout
+from autopilot.firmware.px4 import Px4
 from autopilot.knowledge.learner import Learner
 from autopilot.mavlink import mavlink
 from autopilot.status import Phase
 from autopilot.telemetry.decoder import Decoder
 from autopilot.telemetry.readings import OUTPUTS
 from autopilot.telemetry.tlog import read_tlog
- import SHARED_DATA, Flight, all_firmwares, needs_shared_data
 from sim.firmware.frame_parameters import ardupilot_frame, px4_frame
+from tests.autopilot.flying import SHARED_DATA, Flight, all_firmwares, needs_shared_data
 
 NOISY = {"noise": "px4-sih"}
 
@@ -110,7 +110,10 @@ def test_an_unknown_frame_or_a_slow_link_gives_no_guess(keys):
 def test_every_known_frame_is_balanced():
     for frame_class, frame_type in FRAMES:
         firmware = ArduCopter((1, 1))
-        firmware.parameters = ardupilot_frame("octo-x") | {"FRAME_CLASS": frame_class, "FRAME_TYPE": frame_type}
+        firmware.parameters = ardupilot_frame("octo-x") | {
+            "FRAME_CLASS": frame_class,
+            "FRAME_TYPE": frame_type,
+        }
         rotors = motor_layout(firmware).rotors
         assert len(rotors) == 2 + 2 * frame_class
         around = sorted(rotors, key=lambda rotor: math.atan2(rotor.right, rotor.forward))
@@ -120,7 +123,11 @@ def test_every_known_frame_is_balanced():
 
 def test_px4_outputs_are_followed_to_their_pins():
     firmware = Px4((1, 1))
-    firmware.parameters = px4_frame("quad-x") | {"PWM_MAIN_FUNC1": 0, "PWM_MAIN_FUNC7": 101, "PWM_MAIN_TIM0": -3}
+    firmware.parameters = px4_frame("quad-x") | {
+        "PWM_MAIN_FUNC1": 0,
+        "PWM_MAIN_FUNC7": 101,
+        "PWM_MAIN_TIM0": -3,
+    }
     assert motor_layout(firmware)[1:] == ((7, 2, 3, 4), DSHOT_RANGE)
     firmware.parameters["PWM_MAIN_FUNC7"] = 0
     assert motor_layout(firmware) == Unread(("PWM_MAIN_FUNC9",))
