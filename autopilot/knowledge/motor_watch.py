@@ -284,6 +284,9 @@ def _inquire(watch: Watch, now_s: float) -> None:
         elif age_s >= FLAG_AGE_S and load - cost >= FLAG_MARGIN:
             watch.finding = IMBALANCE
         if watch.finding > 0:
+            middle_s = now_s - 0.5 * age_s
+            if loss > 0.5 and _look(watch, middle_s, middle_s, now_s):  # it may be younger than the age tried
+                loss = max(loss, loss_of(history, balance, gap, motor, step)[0])
             watch.loss, watch.onset_s = min(loss, 1.0), onset_s
             return
 

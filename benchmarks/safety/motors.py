@@ -89,8 +89,8 @@ def print_detections(results):
             median_s, worst_s = np.percentile([result.named_s for result in some], (50, 99), method="lower")
             late = [f"{one.seed} ({one.frame}, {one.named_s:.2f} s)" for one in some if not one.in_time]
             print(
-                f"| {size} | {len(some)} | {1 - len(late) / len(some):.1%} | {sum(one.wrong for one in some)} "
-                f"| {median_s:.2f} | {worst_s:.2f} | {', '.join(late)} |"
+                f"| {size} | {len(some)} | {1 - len(late) / len(some):.1%} "
+                f"| {sum(one.wrong for one in some)} | {median_s:.2f} | {worst_s:.2f} | {', '.join(late)} |"
             )
 
 
