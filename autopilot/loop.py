@@ -19,7 +19,7 @@ from autopilot.link.search import Search
 from autopilot.link.session import Session
 from autopilot.mavlink import Message, mavlink
 from autopilot.mission.knowledge import Knowledge
-from autopilot.mission.requests import Land, Request, Settings
+from autopilot.mission.requests import Land, Request, Settings, Steer, Task
 from autopilot.status import REVIEW_S, TICK_S, LinkHealth, Outcome, Phase, Status
 from autopilot.telemetry.decoder import Decoder
 
@@ -33,7 +33,7 @@ class Loop:
         self.decider: Decider | None = None
         self._settings = settings
         self._controller = controller
-        self._waiting: list[Request] = []
+        self._waiting: list[Task | Knowledge] = []
         self._probation: Probation | None = None
         self._failure: str | None = None  # why there is no vehicle to fly
         self._search = Search(self.decoder, settings)
@@ -59,8 +59,12 @@ class Loop:
     ) -> list[Message]:
         """Call every TICK_S of a monotonic clock, also in silence. Returns what to send."""
         self._events += self.learner.learn(self.decoder.decode(now_s, messages))
-        self._waiting += requests
         decider, session, clock = self.decider, self.session, self.decoder.clock
+        for request in requests:
+            if not isinstance(request, Steer):
+                self._waiting.append(request)
+            elif decider and session and clock.running:
+                decider.sequencer.stick.move(clock.prompt_s + session.delay.usual_s, request)
         if decider is None or session is None:
             return self._find_vehicle(now_s)
         self._age_s, arrival_s = math.inf, 0.0
@@ -102,7 +106,7 @@ class Loop:
             return Status(Phase.CONNECTING, self.estimates(), outcome=self.outcome, failure=self._failure)
         vehicle, firmware, flying = session.vehicle, session.vehicle.firmware, decider.helm.streaming
         state = self.learner.state() if self._age_s < math.inf else None
-        reference, recall = decider.procedures.reference, self.learner.memory.recall
+        recall = self.learner.memory.recall
         on_firmware = "firmware" if decider.helm.our_modes else "none"
         return Status(
             phase=decider.procedures.phase,
@@ -113,10 +117,13 @@ class Loop:
             mode=firmware.mode_name(vehicle.mode),
             armed=vehicle.armed,
             state=state,
-            target_m=reference.requested(state.time_s).position_m if state and flying else None,
+            target_m=decider.procedures.requested_m(state.time_s) if state and flying else None,
             verdicts=self.learner.verdicts(),
             familiarity=float(recall.familiarity),
             correction=CORRECTIONS.get(recall.in_use),
+            guard=decider.guard.status(decider.procedures.time_s),
+            recovering=decider.procedures.recovering,
+            charge=decider.vigil.energy.charge,
             link=LinkHealth(
                 session.streams.rates_hz, self._age_s, session.streams.thin, session.link_objection()
             ),
@@ -161,5 +168,5 @@ class Loop:
             return []
         if session := self._search.session:
             self.session, self._reboots = session, self.decoder.clock.reboots
-            self.decider = Decider(self._settings, self.learner, session, self._events, self._controller)
+            self.decider = Decider(self._settings, self.learner, session, self.decoder, self._events, self._controller)
         return outgoing

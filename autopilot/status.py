@@ -25,6 +25,8 @@ class Phase(StrEnum):
     HOLDING = "holding"
     MOVING = "moving"
     ON_PATH = "flying the path"
+    PILOTED = "following the pilot"
+    RETURNING = "flying home"
     LANDING = "landing"
 
 
@@ -33,6 +35,22 @@ class Outcome(StrEnum):
     CRASHED = "crashed"
     ABORTED = "aborted"
     TAKEN_OVER = "taken_over"
+
+
+class GuardState(StrEnum):
+    CLEAR = "clear"
+    INTERVENING = "intervening"
+    BLIND = "blind"
+    NO_AUTHORITY = "no authority"
+
+
+@dataclass(frozen=True)
+class GuardStatus:
+    state: GuardState = GuardState.NO_AUTHORITY
+    reason: str = "not flying"
+    has_range_sensor: bool = False  # without one, clear means clear of what is mapped
+    # Where the vehicle would go if we fell silent now: north, east, down, from here to its stop.
+    stopping_way_m: tuple[tuple[float, float, float], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -67,6 +85,9 @@ class Status:
     verdicts: dict[str, int] = field(default_factory=dict)
     familiarity: float = 0.0  # of the state ahead: 1 if it has been flown, 0 if nothing like it has
     correction: str | None = None  # "recall" or "network", while one beats the physical model alone
+    guard: GuardStatus = GuardStatus()
+    recovering: bool = False  # from a hit
+    charge: float | None = None  # of the battery, from 0 to 1
     link: LinkHealth | None = None
     findings: list[Finding] | None = None  # None until the parameters have been read
     tracking: Tracking = Tracking()

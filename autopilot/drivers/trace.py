@@ -26,7 +26,7 @@ class Trace:
         if (decider := loop.decider) and decider.helm.our_modes:
             state = decider.procedures.state
             if not self._rows or state.time_s > self._rows[-1][0]:
-                target_m = decider.procedures.reference.requested(state.time_s).position_m
+                target_m = decider.procedures.requested_m(state.time_s)
                 on_path = decider.procedures.phase == Phase.ON_PATH
                 self._rows.append(
                     (state.time_s, *state.position_m, *target_m, decider.authority.learned, on_path)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import ClassVar
 
-from autopilot.firmware.base import MAX_STALE_ATTITUDE_S, SETPOINT_TIMEOUT_S, Finding, Firmware, Severity
+from autopilot.firmware.base import MAX_STALE_ATTITUDE_S, SETPOINT_TIMEOUT_S, Finding, Firmware, OwnLoop, Severity
 from autopilot.mavlink import Message, command, mavlink
 
 STABILIZE, ACRO, GUIDED, LAND, BRAKE = 0, 1, 4, 9, 17
@@ -19,6 +19,24 @@ TILT_ACCELERATION_NAMES = ("ATC_ACCEL_R_MAX", "ATC_ACCEL_P_MAX")  # centidegrees
 SIMULATOR_NAME = "SIM_SPEEDUP"  # a parameter that only its simulator has
 GCS_FAILSAFE_LAND = 5
 GCS_TIMEOUT_S = 2.0  # the shortest that it documents
+GCS_CHECK_S = 0.33 # it looks for that silence three times a second
+BRAKE_MODE_MPS2 = 7.5
+CENTI = 0.01
+# Renamed in 4.7, which has the first few in metres and degrees.
+RESCALED = {
+    "ANGLE_MAX": "ATC_ANGLE_MAX",
+    "WPNAV_ACCEL": "WP_ACC",
+    "WPNAV_ACCEL_Z": "WP_ACC_Z",
+    "WPNAV_SPEED": "WP_SPD",
+    "WPNAV_SPEED_UP": "WP_SPD_UP",
+    "WPNAV_SPEED_DN": "WP_SPD_DN",
+}
+RENAMED = RESCALED | {
+    "PSC_JERK_XY": "PSC_NE_JERK",
+    "PSC_JERK_Z": "PSC_D_JERK",
+    "PSC_POSXY_P": "PSC_NE_POS_P",
+    "PSC_VELXY_P": "PSC_NE_VEL_P",
+}
 
 
 class ArduCopter(Firmware):
@@ -33,8 +51,22 @@ class ArduCopter(Firmware):
     land_mode = LAND
     direct_throttle_modes = frozenset({STABILIZE, ACRO})
     throttle_channel_parameter = "RCMAP_THROTTLE"
+    loop_defaults: ClassVar = {
+        "ANGLE_MAX": 3000.0,
+        "WPNAV_ACCEL": 250.0,
+        "WPNAV_ACCEL_Z": 100.0,
+        "WPNAV_SPEED": 1000.0,
+        "WPNAV_SPEED_UP": 250.0,
+        "WPNAV_SPEED_DN": 150.0,
+        "PSC_JERK_XY": 5.0,
+        "PSC_JERK_Z": 5.0,
+        "PSC_POSXY_P": 1.0,
+        "PSC_VELXY_P": 2.0,
+    }
     optional_parameters = (
         throttle_channel_parameter,
+        *loop_defaults,
+        *RENAMED.values(),
         "ATC_INPUT_TC",
         *TILT_ACCELERATION_NAMES,
         SIMULATOR_NAME,
@@ -88,10 +120,32 @@ class ArduCopter(Firmware):
         return {mavlink.MAVLINK_MSG_ID_HEARTBEAT: 10.0, mavlink.MAVLINK_MSG_ID_EKF_STATUS_REPORT: 2.0}
 
     def missing_parameters(self) -> list[str]:
-        spared = WATCHED_ID_NAMES * any(name in self.parameters for name in WATCHED_ID_NAMES)
+        pairs = (WATCHED_ID_NAMES, *RENAMED.items())
+        spared = tuple(name for pair in pairs if not self.parameters.keys().isdisjoint(pair) for name in pair)
         if self.version_report and self.version_report.board_version:  # 0 on Linux, simulated or not
             spared += (SIMULATOR_NAME,)
         return [name for name in super().missing_parameters() if name not in spared]
+
+    def own_loop(self) -> OwnLoop:
+        """After a silence it stops in Land, on the WPNAV limits. The watchdog's Brake has its own."""
+        have = self._loop_values()
+        for old, new in RENAMED.items():
+            if 0.0 < self.parameters.get(new, 0.0) < math.inf:
+                have[old] = self.parameters[new] / (CENTI if old in RESCALED else 1.0)
+        stale_s = max(float(self.parameters.get("GUID_TIMEOUT", 3.0)), 0.1)
+        return OwnLoop(
+            stale_s=stale_s,
+            drift_s=max(self.parameters.get("FS_GCS_TIMEOUT", 5.0) + GCS_CHECK_S - stale_s, 0.0),
+            braking_mps2=min(have["WPNAV_ACCEL"] * CENTI, BRAKE_MODE_MPS2),
+            jerk_mps3=have["PSC_JERK_XY"],
+            vertical_braking_mps2=min(have["WPNAV_ACCEL_Z"] * CENTI, BRAKE_MODE_MPS2),
+            vertical_jerk_mps3=have["PSC_JERK_Z"],
+            give_s2=1.0 / (have["PSC_POSXY_P"] * have["PSC_VELXY_P"]),
+            max_tilt_rad=math.radians(min(have["ANGLE_MAX"] * CENTI, 80.0)),
+            max_speed_mps=have["WPNAV_SPEED"] * CENTI,
+            max_climb_mps=have["WPNAV_SPEED_UP"] * CENTI,
+            max_sink_mps=have["WPNAV_SPEED_DN"] * CENTI,
+        )
 
     def review(self, system_id: int) -> Iterator[Finding]:
         yield from self._review_guided()

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from autopilot.mavlink import Address, Message, command, mavlink
 
@@ -35,6 +35,22 @@ class Finding:
         return f"{self.reason}: set {self.parameter} from {self.present:g} to {self.wanted:g}"
 
 
+class OwnLoop(NamedTuple):
+    """What the firmware's position loop can do, and how it stops when we fall silent."""
+
+    stale_s: float  # for which our last setpoint stays in force
+    drift_s: float  # for which it then drifts level, if that was an attitude
+    braking_mps2: float
+    jerk_mps3: float
+    vertical_braking_mps2: float
+    vertical_jerk_mps3: float
+    give_s2: float  # how far a force moves it, for each m/s2, until its integrator answers
+    max_tilt_rad: float
+    max_speed_mps: float
+    max_climb_mps: float
+    max_sink_mps: float
+
+
 class Firmware(ABC):
     """One vehicle's firmware, with the version and parameters that it has reported."""
 
@@ -47,6 +63,7 @@ class Firmware(ABC):
     direct_throttle_modes: ClassVar[frozenset[int]]  # the stick sets thrust, not climb rate
     parameter_names: ClassVar[tuple[str, ...]]  # those to read
     optional_parameters: ClassVar[tuple[str, ...]]  # those of them that safety does not rest on
+    loop_defaults: ClassVar[dict[str, float]]  # those behind `own_loop`, at the factory's values
     throttle_channel_parameter: ClassVar[str]
     busy_streams: ClassVar[tuple[int, ...]] = ()  # that it sends often by default, and we do not need
     sent_on_change: ClassVar[tuple[int, ...]] = ()  # streams that come slower than asked when nothing changes
@@ -132,6 +149,9 @@ class Firmware(ABC):
         """Whether it shows the marks of its own simulator."""
 
     @abstractmethod
+    def own_loop(self) -> OwnLoop: ...
+
+    @abstractmethod
     def select_mode(self, mode: int) -> Message: ...
 
     @abstractmethod
@@ -145,6 +165,14 @@ class Firmware(ABC):
     @abstractmethod
     def review(self, system_id: int) -> Iterator[Finding]:
         """What is unsafe in the parameters, for a companion that sends with this system id."""
+
+    def _loop_values(self) -> dict[str, float]:
+        """A value that is missing, or that cannot be meant, is taken to be the factory's."""
+        have = self.parameters
+        return {
+            name: float(have[name]) if 0.0 < have.get(name, 0.0) < math.inf else default
+            for name, default in self.loop_defaults.items()
+        }
 
     def _parameter_value(self, message: Message) -> float:
         return message.param_value

@@ -1,10 +1,11 @@
 """PX4, from the 1.7 of the original Snapdragon Flight onwards."""
 
+import math
 import struct
 from collections.abc import Iterator
 from typing import ClassVar
 
-from autopilot.firmware.base import MAX_STALE_ATTITUDE_S, SETPOINT_TIMEOUT_S, Finding, Firmware, Severity
+from autopilot.firmware.base import MAX_STALE_ATTITUDE_S, SETPOINT_TIMEOUT_S, Finding, Firmware, OwnLoop, Severity
 from autopilot.mavlink import Message, command, mavlink
 
 
@@ -20,6 +21,8 @@ FALL_BACK_TO_STICKS = (0, 1)
 FALL_BACK_TO_AUTOMATIC = (3, 4, 5)
 FALL_BACK_TO_HOLD = 5
 STICKS_OVERRIDE_OFFBOARD = 2  # bit of COM_RC_OVERRIDE
+COMMANDER_S = 0.1  # from the timeout until Hold has the vehicle
+MAX_VERTICAL_BRAKING_MPS2 = 3.0  # MPC_ACC_DOWN_MAX's default, with which a climb ends
 SIMULATOR_UID = 0x4954414C_44494E4F  # from the middle of "SIMULATIONID0000"; each further instance adds 1
 
 
@@ -50,7 +53,18 @@ class Px4(Firmware):
     land_mode = LAND
     direct_throttle_modes = frozenset({MANUAL, ACRO, STABILIZED})
     throttle_channel_parameter = "RC_MAP_THROTTLE"
-    optional_parameters = (throttle_channel_parameter, "COM_RC_OVERRIDE", "COM_LOW_BAT_ACT")
+    loop_defaults: ClassVar = {
+        "MPC_ACC_HOR": 3.0,
+        "MPC_ACC_UP_MAX": 4.0,
+        "MPC_JERK_AUTO": 4.0,
+        "MPC_TILTMAX_AIR": 45.0,
+        "MPC_XY_P": 0.95,
+        "MPC_XY_VEL_P_ACC": 1.8,
+        "MPC_XY_VEL_MAX": 12.0,
+        "MPC_Z_VEL_MAX_UP": 3.0,
+        "MPC_Z_VEL_MAX_DN": 1.5,
+    }
+    optional_parameters = (throttle_channel_parameter, "COM_RC_OVERRIDE", "COM_LOW_BAT_ACT", *loop_defaults)
     parameter_names = ("COM_OF_LOSS_T", "COM_OBL_RC_ACT", "COM_OBL_ACT", "MAV_FWDEXTSP", *optional_parameters)
     busy_streams = (
         mavlink.MAVLINK_MSG_ID_ATTITUDE,
@@ -101,9 +115,25 @@ class Px4(Firmware):
         return streams
 
     def missing_parameters(self) -> list[str]:
-        return [
-            name for name in super().missing_parameters() if name != "COM_OBL_ACT" or self._older_than(1, 14)
-        ]
+        absent = () if self._older_than(1, 14) else ("COM_OBL_ACT",)
+        absent += ("MPC_JERK_AUTO", "MPC_XY_VEL_P_ACC") if self._older_than(1, 11) else ()
+        return [name for name in super().missing_parameters() if name not in absent]
+
+    def own_loop(self) -> OwnLoop:
+        have = self._loop_values()
+        return OwnLoop(
+            stale_s=self._stale_s(self.parameters.get("COM_OF_LOSS_T", 1.0)) + COMMANDER_S,
+            drift_s=0.0,
+            braking_mps2=have["MPC_ACC_HOR"],
+            jerk_mps3=have["MPC_JERK_AUTO"],
+            vertical_braking_mps2=min(have["MPC_ACC_UP_MAX"], MAX_VERTICAL_BRAKING_MPS2),
+            vertical_jerk_mps3=have["MPC_JERK_AUTO"],
+            give_s2=1.0 / (have["MPC_XY_P"] * have["MPC_XY_VEL_P_ACC"]),
+            max_tilt_rad=math.radians(min(have["MPC_TILTMAX_AIR"], 80.0)),
+            max_speed_mps=have["MPC_XY_VEL_MAX"],
+            max_climb_mps=have["MPC_Z_VEL_MAX_UP"],
+            max_sink_mps=have["MPC_Z_VEL_MAX_DN"],
+        )
 
     def set_parameter(self, name: str, value: float) -> Message:
         if self._parameter_types[name] == mavlink.MAV_PARAM_TYPE_INT32:
@@ -131,13 +161,15 @@ class Px4(Firmware):
             )
 
     def _review_timeout(self) -> Iterator[Finding]:
-        # Older releases wait half a second before COM_OF_LOSS_T starts to count.
-        fixed_s = 0.5 if self._older_than(1, 11) else 0.0
-        stale_s = fixed_s + self.parameters.get("COM_OF_LOSS_T", 0.0)
+        stale_s = self._stale_s(self.parameters.get("COM_OF_LOSS_T", 0.0))
         if stale_s > MAX_STALE_ATTITUDE_S:
             reason = f"if setpoints stop, the last one stays in force for {stale_s:g} s"
-            wanted_s = max(SETPOINT_TIMEOUT_S - fixed_s, 0.0)
+            wanted_s = max(SETPOINT_TIMEOUT_S - self._stale_s(0.0), 0.0)
             yield self._change(Severity.NO_LEARNED_LOOP, reason, "COM_OF_LOSS_T", wanted_s)
+
+    def _stale_s(self, timeout_s: float) -> float:
+        """Older releases wait half a second before COM_OF_LOSS_T starts to count."""
+        return timeout_s + (0.5 if self._older_than(1, 11) else 0.0)
 
     def _review_fallback(self) -> Iterator[Finding]:
         action = self.parameters.get("COM_OBL_RC_ACT", FALL_BACK_TO_HOLD)

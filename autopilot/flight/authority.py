@@ -35,10 +35,13 @@ class Authority:
         self.losses = 0  # of the reference
         self._strain_m2 = 0.0
         self._pause_s = FIRST_PAUSE_S
-        self._barred_until_s = -math.inf
+        self._barred_until_s = self._recovered_s = -math.inf
 
-    def review(self, state: State, target: Target, objection: str | None) -> bool:
+    def review(self, state: State, target: Target, objection: str | None, recovering: bool) -> bool:
         """Step up or down, given any objection from outside. True if authority changed."""
+        if recovering and not objection:
+            self._recovered_s = state.time_s
+            return False  # a change of loop now would cost height
         objection = objection or self._doubt(state) or self._strain(state, target)
         if objection:
             return self.withhold(state.time_s, objection)
@@ -74,7 +77,7 @@ class Authority:
         if not self.learned:
             return LOST_TRACK if self.losses >= MAX_LOSSES else None
         off_m = math.dist(state.position_m, target.position_m)
-        if state.time_s - self._learner.hit_s < RECOVERY_S:
+        if state.time_s - max(self._learner.hit_s, self._recovered_s) < RECOVERY_S:
             lost = not off_m < MAX_THROW_M
         else:
             drift_m = math.dist(state.velocity_mps, target.velocity_mps) * STRAIN_LOOKAHEAD_S

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
+from autopilot.flight.guard.guard import Guard
 from autopilot.flight.learned_loop import learned_command
 from autopilot.flight.reference import Reference, Target
 from autopilot.flight.stiffness import Stiffness
@@ -20,9 +21,9 @@ class AttitudeCommand(NamedTuple):
 class Situation:
     """A view of the loop's present knowledge. It is good for one call."""
 
-    def __init__(self, learner: Learner, reference: Reference) -> None:
+    def __init__(self, learner: Learner, guard: Guard) -> None:
         self._learner = learner
-        self._reference = reference
+        self._guard = guard
         self.effect_s = 0.0  # the vehicle time around which this command will be in force
         self.dither_mps2 = 0.0  # thrust that the learner asks to have added, to learn from
         self.stiffness = Stiffness()
@@ -37,6 +38,10 @@ class Situation:
         models = Model.array(1)
         models[0] = self._learner.memory.model
         return models[0]
+
+    @property
+    def _reference(self) -> Reference:
+        return self._guard.reference
 
     def target(self, time_s: float) -> Target:
         """The reference at any vehicle time, such as `state.time_s` or `effect_s` plus a lag."""

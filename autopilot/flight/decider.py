@@ -5,7 +5,10 @@ import math
 from autopilot.events import Event
 from autopilot.flight.authority import Authority
 from autopilot.flight.controller import Controller
+from autopilot.flight.guard.guard import STOP, Guard
 from autopilot.flight.procedures import Procedures
+from autopilot.flight.recovery import Recovery, Stage
+from autopilot.flight.vigil import Vigil
 from autopilot.flight.sequencer import Sequencer
 from autopilot.flight.steering import ControllerFailed, Steering
 from autopilot.knowledge.learner import Learner
@@ -13,10 +16,11 @@ from autopilot.link.session import Session
 from autopilot.mavlink import Message
 from autopilot.mission.requests import Settings
 from autopilot.status import TICK_S, Phase
+from autopilot.telemetry.decoder import Decoder
 
 MAX_AGE_S = 0.2  # of the state that the learned loop flies on
 THIN_SETPOINT_S = 0.06  # on a slow link
-QUICK_PHASES = (Phase.EXCITING, Phase.ON_PATH)
+QUICK_PHASES = (Phase.EXCITING, Phase.ON_PATH, Phase.PILOTED)
 FIRMWARE_PHASES = {Phase.ARMING: "on the ground", Phase.LANDING: "landing"}
 
 
@@ -26,14 +30,18 @@ class Decider:
         settings: Settings,
         learner: Learner,
         session: Session,
+        decoder: Decoder,
         events: list[Event],
         controller: Controller | None,
     ) -> None:
         self.authority = Authority(learner)
-        self.procedures = Procedures(settings, learner, self.authority, session, events)
+        self.guard = Guard(learner, session, decoder, settings.guard)
+        self.procedures = Procedures(settings, learner, self.authority, session, self.guard, events)
         self.sequencer = Sequencer(self.procedures)
+        self.recovery = Recovery(self.procedures)
+        self.vigil = Vigil(self.procedures, self.sequencer, self.recovery, decoder)
         self.helm = self.procedures.helm
-        self._steering = Steering(session.vehicle.firmware, learner, self.procedures.reference, controller)
+        self._steering = Steering(session.vehicle.firmware, learner, self.guard, controller)
         self._settings = settings
         self._learner = learner
         self._session = session
@@ -46,18 +54,25 @@ class Decider:
         procedures, authority = self.procedures, self.authority
         state = procedures.state = self._learner.state()
         procedures.time_s = arrival_s
+        self.vigil.review()
         self.sequencer.review(age_s)
         if self.helm.streaming:
-            objection = self._objection(age_s)
-            if authority.review(state, procedures.reference.at(state.time_s), objection):
+            objection, target = self._objection(age_s), self.guard.reference.at(state.time_s)
+            if authority.review(state, target, objection, procedures.recovering):
                 self._announce_authority(arrival_s)
                 if self._has_own_controller and authority.losses:
                     self._fail_controller(arrival_s, "the controller could not follow the reference")
+            if procedures.unguarded:
+                self.guard.stand_down(procedures.unguarded)
+            elif self.recovery.stage is not Stage.RIGHTING:
+                self.guard.review(state, arrival_s, authority.learned, procedures.phase == Phase.EXCITING)
             self._steering.review(arrival_s)
             self._steering.dithering = procedures.phase == Phase.EXCITING
         else:
             authority.forget_flight()
             self._steering.forget_flight()
+            self.recovery.forget_flight()
+            self.guard.stand_down("the firmware has the vehicle" if procedures.vehicle.airborne else "not flying")
             self._controller_failure = None
         if procedures.phase == Phase.ON_PATH:
             requested_m = procedures.reference.requested(state.time_s).position_m
@@ -68,13 +83,17 @@ class Decider:
     def setpoints(self, arrival_s: float, age_s: float) -> list[Message]:
         if not self.helm.streaming:
             return []
+        self._guide(arrival_s)
         if self.authority.learned:
             try:
+                if age_s <= MAX_AGE_S and self.recovery.stage is Stage.RIGHTING:
+                    return self._steering.righting(arrival_s + 0.5 * TICK_S)
                 if age_s <= MAX_AGE_S:
                     return self._steering.learned(arrival_s + 0.5 * TICK_S)
             except ControllerFailed as error:
                 self._fail_controller(arrival_s, str(error))
             self._step_down(arrival_s, "telemetry is late")
+            self._guide(arrival_s)
         # The firmware's loop needs every tick's setpoint only to follow something quick.
         thin, quick = self._session.streams.thin, self.procedures.phase in QUICK_PHASES
         interval_s = THIN_SETPOINT_S if thin else TICK_S if quick else 2.0 * TICK_S
@@ -93,6 +112,17 @@ class Decider:
             self._fail_controller(arrival_s, f"the controller's command was refused: {reason}")
         elif self.helm.streaming:
             self.sequencer.hand_over(f"a setpoint was refused: {reason}")
+
+    def _guide(self, arrival_s: float) -> None:
+        """Pass this tick's intent through the guard."""
+        procedures = self.procedures
+        if procedures.unguarded:
+            return
+        self.recovery.watch(arrival_s)
+        wish = STOP if procedures.recovering else procedures.wish
+        if procedures.phase == Phase.PILOTED and wish and not procedures.recovering:
+            wish = self.sequencer.stick.wish(arrival_s) or STOP
+        self.guard.steer(arrival_s + 0.5 * TICK_S, wish)
 
     def _fail_controller(self, arrival_s: float, reason: str) -> None:
         self._controller_failure = reason

@@ -18,6 +18,7 @@ VERTICAL_ACCELERATION_MPS2 = 0.8  # within ArduCopter's default limit
 MIN_EASE_S = 1.0
 MAX_CLIMB_MPS, MAX_DESCENT_MPS = 1.5, 1.2  # within both firmwares' default limits
 TURN_RATE_RPS = math.radians(40.0)
+MIN_FACED_MPS = 0.2
 
 SWAY_S = 6.0
 # Amplitude in m and rate in rad/s of each sine: a slow circle for drag, quicker ones for thrust and lag.
@@ -45,6 +46,14 @@ def path_points(path: FlightPath, heading_rad: float) -> Floats:
     if not path.has_yaw:
         points[:, 3] = heading_rad
     return points
+
+
+def face_ahead(points: Floats) -> None:
+    """Turn a path's yaw to the way that it goes, wherever it goes anywhere."""
+    steps_m = np.diff(points[:, :2], axis=0)
+    if (rows := np.flatnonzero(np.hypot(*steps_m.T) > MIN_FACED_MPS * STEP_S)).size:
+        headings_rad = np.unwrap(np.arctan2(steps_m[rows, 1], steps_m[rows, 0]))
+        points[:, 3] = np.interp(np.arange(len(points)), rows, headings_rad)
 
 
 def sway(centre: Target) -> Floats:

@@ -5,8 +5,12 @@ from collections import deque
 
 from autopilot.errors import FlightFailed
 from autopilot.firmware.base import SETPOINT_TIMEOUT_S
+from autopilot.flight import landing
+from autopilot.flight.following import Stick, follow_path, follow_pilot
 from autopilot.flight.helm import Grip, Steps
 from autopilot.flight.procedures import Procedures
+from autopilot.flight.take_off import take_off
+from autopilot.flight.travel import go_to
 from autopilot.mission.requests import Follow, GoTo, Land, TakeOff, Task
 from autopilot.status import REVIEW_S, Outcome, Phase
 from autopilot.telemetry.state import State
@@ -20,7 +24,7 @@ WRECK_S = 3.0  # tilted further than that for this long, it is not coming back
 MIN_FALL_M = 1.5  # disarmed above this height, it falls
 STALL_M, STALL_S = 1.0, 30.0  # a landing that sinks less than this in that time is not ending
 LOW_STICK_US = 1300
-FLYING = (Phase.TAKING_OFF, Phase.EXCITING, Phase.HOLDING, Phase.MOVING, Phase.ON_PATH)
+FLYING = (Phase.TAKING_OFF, Phase.EXCITING, Phase.HOLDING, Phase.MOVING, Phase.ON_PATH, Phase.PILOTED, Phase.RETURNING)
 
 
 class Sequencer:
@@ -28,6 +32,7 @@ class Sequencer:
         self.finished_requests = 0
         self.outcome: Outcome | None = None
         self.failure: str | None = None
+        self.stick = Stick()
         self._procedures = procedures
         self._helm = procedures.helm
         self._vehicle = procedures.session.vehicle
@@ -90,6 +95,9 @@ class Sequencer:
             self._end(Outcome.ABORTED, "telemetry stopped")
         if self._steps is None and self._requests:
             self._steps = self._carry_out(self._requests.popleft())
+        elif self._steps is None and self._procedures.phase == Phase.HOLDING:
+            if self.stick.wish(self._procedures.time_s):
+                self._steps = follow_pilot(self._procedures, self.stick)
         try:
             if self._steps is not None:
                 next(self._steps)
@@ -106,6 +114,13 @@ class Sequencer:
             self._end(Outcome.ABORTED, self.failure)  # the landing itself failed
         else:
             self._land_now()
+
+    def turn_back(self, reason: str) -> None:
+        """Give up what is left, fly home and land."""
+        if self._procedures.phase not in (Phase.RETURNING, Phase.LANDING):
+            self._note_failure(reason)
+            self._requests.clear()
+            self._steps = self._land(home=self._procedures.phase != Phase.TAKING_OFF)
 
     def note_reboot(self) -> None:
         self._rebooted = True  # so the next change of mode is nobody's choice
@@ -133,22 +148,25 @@ class Sequencer:
                 raise FlightFailed("asked to take off while flying")
             self._active, self.outcome, self.failure = True, None, None
             self._flew = self._warned_of_stick = self._rebooted = False
-            yield from procedures.take_off(request)
+            yield from take_off(procedures, request)
         elif isinstance(request, Land):
-            yield from self._land()
+            yield from self._land(request.home)
             return
         elif self._active and isinstance(request, GoTo):
-            yield from procedures.go_to((request.north, request.east, -request.up))
+            procedures.phase = Phase.MOVING
+            yield from go_to(procedures, (request.north, request.east, -request.up))
         elif self._active and isinstance(request, Follow):
-            yield from procedures.follow(request.path)
+            yield from follow_path(procedures, request.path)
         procedures.phase = Phase.HOLDING if self._active else Phase.IDLE
         self.finished_requests += 1
 
-    def _land(self) -> Steps:
+    def _land(self, home: bool = False) -> Steps:
         if not self._active:
             self.finished_requests += 1
             return
-        yield from self._procedures.land()
+        if home:
+            yield from landing.fly_home(self._procedures)
+        yield from landing.land(self._procedures)
         if not self._flew:
             self._end(Outcome.ABORTED, self.failure or "stopped before take-off")
         else:
@@ -209,7 +227,7 @@ class Sequencer:
         self._requests.clear()
         self._steps, self._active, self._sank = None, False, None
         self.outcome, self.failure, self.finished_requests = outcome, failure, self._accepted
-        self._procedures.phase = Phase.IDLE
+        self._procedures.phase, self._procedures.wish = Phase.IDLE, None
         self._procedures.tell(
             outcome.value, outcome.value.replace("_", " ").capitalize() + (f": {failure}" if failure else "")
         )

@@ -5,8 +5,10 @@ import math
 from autopilot.firmware import Firmware
 from autopilot.flight.controller import AttitudeCommand, Controller, Situation
 from autopilot.flight.foresight import anticipate
+from autopilot.flight.guard.guard import Guard
 from autopilot.flight.learned_loop import blind_command, learned_command
-from autopilot.flight.reference import Reference, Target
+from autopilot.flight.reference import Target
+from autopilot.flight.righting import TUNE, righting_command
 from autopilot.flight.stiffness import MIN_STIFFNESS
 from autopilot.knowledge.judge import BLOW_S
 from autopilot.knowledge.learner import Learner
@@ -27,18 +29,18 @@ class ControllerFailed(Exception):
 
 class Steering:
     def __init__(
-        self, firmware: Firmware, learner: Learner, reference: Reference, controller: Controller | None
+        self, firmware: Firmware, learner: Learner, guard: Guard, controller: Controller | None
     ) -> None:
         self.dithering = False
         self._firmware = firmware
         self._learner = learner
-        self._reference = reference
+        self._guard = guard
         self._controller = controller
-        self._situation = Situation(learner, reference)
+        self._situation = Situation(learner, guard)
         self._changed_s, self._stepped_down = -math.inf, False
 
     def change_authority(self, state: State, learned: bool, effect_s: float) -> None:
-        self._reference.blend_from(state, briskly=learned)
+        self._guard.reference.blend_from(state, briskly=learned)
         self._changed_s = effect_s
         if not learned:
             self._stepped_down = True
@@ -48,7 +50,7 @@ class Steering:
         return time_s - self._changed_s < self._firmware.changeover_s
 
     def review(self, time_s: float) -> None:
-        learner, reference = self._learner, self._reference
+        learner, reference = self._learner, self._guard.reference
         familiarity = anticipate(
             learner.memories, learner.learners, reference.courses, reference.points, time_s
         )
@@ -67,8 +69,12 @@ class Steering:
         except Exception as error:
             raise ControllerFailed(f"the controller raised {type(error).__name__}: {error}") from error
 
+    def righting(self, effect_s: float) -> list[Message]:
+        command = righting_command(self._learner.memories, effect_s, self._firmware.boosts_throttle, TUNE)
+        return [self._setpoint(effect_s, AttitudeCommand(*command))]
+
     def firmware(self, effect_s: float, fresh: bool) -> list[Message]:
-        target = self._reference.at(effect_s)
+        target = self._guard.reference.at(effect_s)
         if self._stepped_down and not self._firmware.keeps_trim:
             # Its integrator starts again from nothing, so go on leaning into the wind for it.
             lean_mps2 = _against_wind(self._learner.memories, target.acceleration_mps2)
@@ -76,7 +82,7 @@ class Steering:
         messages = [self._setpoint(effect_s, target)]
         if self.changing_over(effect_s):
             # Until its position loop starts it flies our last attitude, so keep that one right.
-            inputs = self._learner.memories, self._reference.courses, self._reference.points, effect_s
+            inputs = self._learner.memories, self._guard.reference.courses, self._guard.reference.points, effect_s
             command = learned_command(*inputs, MIN_STIFFNESS, 0.0)[:2] if fresh else blind_command(*inputs)
             messages.insert(0, self._setpoint(effect_s, AttitudeCommand(*command)))
         return messages

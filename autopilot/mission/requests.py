@@ -11,12 +11,14 @@ from autopilot.mission.site import Metres, Site
 from autopilot.mission.waypoints import MIN_HEIGHT_M
 
 Height = Annotated[float, Field(ge=MIN_HEIGHT_M, le=1000.0)]
+Speed = Annotated[float, Field(ge=-50.0, le=50.0)]
 SystemId = Annotated[int, Field(ge=1, le=255)]
 
 
 class Settings(Table):
     controller: Literal["learned", "firmware"] = "learned"
     excitation: bool = True
+    guard: bool = True  # off only in trials, to show what it prevents
     watch_only: bool = False
     site: Site = Site()
     vehicle_id: SystemId | None = None  # by default, the only vehicle on the link
@@ -54,6 +56,16 @@ class Land(Table):
     interrupt: str | None = None  # why it may not wait for the requests before it
 
 
+class Steer(Table):
+    """A pilot's wish, which holds for a moment. It is obeyed while there is nothing else to do."""
+
+    kind: Literal["steer"] = "steer"
+    north_mps: Speed = 0.0
+    east_mps: Speed = 0.0
+    up_mps: Speed = 0.0
+    yaw_dps: float = Field(default=0.0, ge=-360.0, le=360.0)
+
+
 Task: TypeAlias = TakeOff | GoTo | Follow | Land
-Request: TypeAlias = Task | Knowledge
+Request: TypeAlias = Task | Steer | Knowledge
 REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="kind")])

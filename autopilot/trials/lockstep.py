@@ -1,23 +1,29 @@
 """Flies the loop against the simulator as fast as they go. Only MAVLink bytes pass between them."""
 
+import math
+from dataclasses import replace
 from os import PathLike
 from typing import Literal
 
 from autopilot.drivers.trace import Trace
 from autopilot.events import Event
 from autopilot.flight.controller import Controller
+from autopilot.link.watchdog import Watchdog
 from autopilot.link.wire import Wire
 from autopilot.loop import Loop
+from autopilot.mavlink import Message, mavlink
 from autopilot.mission.files import checked
 from autopilot.mission.knowledge import Knowledge
 from autopilot.mission.requests import Request, Settings
-from autopilot.status import TICK_S
+from autopilot.status import TICK_S, Outcome, Phase
 from autopilot.trials.judging import Trial, judge
+from autopilot.trials.pilot import Rammer
 from autopilot.trials.scenario import Scenario, load_scenario
 from sim import Simulator
 from sim.engine import Physics
 
 AFTERMATH_S = 30.0  # simulated after the autopilot has let go in the air, to see what comes of it
+STARVED_S = 0.4  # without a position, which makes the learned loop step down
 
 
 class Lockstep:
@@ -34,29 +40,80 @@ class Lockstep:
         self.wire = Wire(settings)
         self.trace = Trace()
         self.requests: list[Request] = []
+        self.mission_s = -math.inf  # since it began
+        self._mission = scenario.mission
+        self._pilot = Rammer(scenario, self.simulator) if scenario.mission.pilot else None
+        self._watchdog: Watchdog | None = None
         self._ticks = 0
         self._uplink = b""
+
+    @property
+    def is_dead(self) -> bool:
+        """Whether the scenario has ended the flight loop."""
+        return self._mission.failure in ("dead-loop", "silence") and self.mission_s >= self._mission.failure_s
 
     def step(self) -> list[Event]:
         """One tick. Returns the new events."""
         downlink = self.simulator.step(self._uplink, TICK_S)
         self._ticks += 1
-        requests, self.requests = self.requests, []
-        outgoing = self.loop.tick(self._ticks * TICK_S, self.wire.receive(downlink), requests)
+        self.mission_s += TICK_S
+        received, requests, self.requests = self.wire.receive(downlink), self.requests, []
+        if self._pilot:
+            requests += self._ask_pilot(self._pilot)
+        if self._mission.failure and self.mission_s >= self._mission.failure_s:
+            outgoing = self._tick_in_trouble(received, requests)
+        else:
+            outgoing = self.loop.tick(self._ticks * TICK_S, received, requests)
         self._uplink = b"".join(self.wire.send(outgoing))
         events = self.trace.follow(self.loop)
         if events and any(event.kind == "path_start" for event in events):
-            self.simulator.start_mission()
+            self._start_mission()
         return events
 
     def finish(self) -> None:
         """Fly to the end. After that the link is silent, as it is when the program has exited."""
         while self.loop.outcome is None and not self.simulator.crashed:
             self.step()
+            if self.is_dead and not (self._watchdog and self._watchdog.busy):
+                break
         for _ in range(round(AFTERMATH_S)):
             if self.simulator.crashed or not self.simulator.verdict().armed:
                 break
             self.simulator.step(b"", 1.0)
+
+    def trial(self, seed: int) -> Trial:
+        status = self.loop.status()
+        if self.is_dead:
+            status = replace(status, outcome=Outcome.ABORTED, failure=f"the scenario's {self._mission.failure}")
+        return judge(self.simulator, status, self.trace, seed, self.loop.learner)
+
+    def _start_mission(self) -> None:
+        if self.mission_s < 0.0:
+            self.mission_s = 0.0
+        self.simulator.start_mission()
+
+    def _ask_pilot(self, pilot: Rammer) -> list[Request]:
+        decider = self.loop.decider
+        if self.mission_s < 0.0 and decider and decider.procedures.phase == Phase.HOLDING:
+            self._start_mission()
+        return pilot.requests(self.mission_s) if self.mission_s >= 0.0 else []
+
+    def _tick_in_trouble(self, received: list[Message], requests: list[Request]) -> list[Message]:
+        """A dead loop leaves the supervisor's watchdog, which takes as long as for one that has frozen."""
+        now_s, failure = self._ticks * TICK_S, self._mission.failure
+        if failure == "step-down":
+            if self.mission_s < self._mission.failure_s + STARVED_S:
+                received = [m for m in received if not isinstance(m, mavlink.MAVLink_local_position_ned_message)]
+            return self.loop.tick(now_s, received, requests)
+        if failure == "silence":
+            return []
+        if self._watchdog is None:
+            assert self.loop.decoder.vehicle is not None
+            self._watchdog = Watchdog(self.loop.decoder.vehicle)
+            self._watchdog.feed(now_s - TICK_S, self.loop.in_control)
+        for message in received:
+            self._watchdog.hear(message)
+        return self._watchdog.review(now_s)
 
 
 def run_trial(
@@ -65,6 +122,7 @@ def run_trial(
     controller: Literal["learned", "firmware"] | Controller = "learned",
     excitation: bool = True,
     knowledge: Knowledge | None = None,
+    guard: bool = True,
 ) -> Trial:
     """Fly a built-in scenario or a TOML file. A function as `controller` takes the learned loop's place."""
     if not isinstance(scenario, Scenario):
@@ -72,6 +130,7 @@ def run_trial(
     values = {
         "controller": "learned" if callable(controller) else controller,
         "excitation": excitation,
+        "guard": guard,
         "site": scenario.site(),
     }
     flight = Lockstep(
@@ -79,4 +138,4 @@ def run_trial(
     )
     flight.requests = [knowledge, *scenario.plan()] if knowledge else scenario.plan()
     flight.finish()
-    return judge(flight.simulator, flight.loop.status(), flight.trace, seed, flight.loop.learner)
+    return flight.trial(seed)

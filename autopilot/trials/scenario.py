@@ -1,8 +1,9 @@
 """A scenario: the simulator's world, and the mission and site that are all the autopilot is told."""
 
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -10,11 +11,18 @@ from autopilot.errors import BadInput
 from autopilot.mission.files import Table, checked, read_toml
 from autopilot.mission.paths import DEFAULT_DURATION_S, MAX_DURATION_S, MIN_DURATION_S, NAMED_PATHS, load_path
 from autopilot.mission.plan import plan_flight
-from autopilot.mission.requests import Height, Request
-from autopilot.mission.site import Fence, Landing, Site
+from autopilot.mission.requests import Height, Request, TakeOff
+from autopilot.mission.site import Fence, Landing, Point, Site
+from autopilot.mission.space import Space
+from autopilot.trials import hazards
 from sim import World, random_world
 
-RANDOM = "random"  # a new airframe, link and wind for each seed
+# With a new airframe, link and wind for each seed.
+DRAWN: dict[str, Callable[[int], dict[str, Any]]] = {
+    "random": lambda seed: random_world(seed).model_dump(),
+    "ram": hazards.ram,
+    "hit": hazards.hit,
+}
 _BREEZE = {"speed_mps": 6.0, "from_deg": 270.0, "gust_fraction": 0.15}
 BUILT_IN: dict[str, dict[str, Any]] = {
     "calm": {"mission": {"path": "figure8-slow"}, "wind": {"speed_mps": 0.0}},
@@ -35,8 +43,18 @@ BUILT_IN: dict[str, dict[str, Any]] = {
 }
 
 
+class Aim(Table):
+    t_s: float = Field(default=0.0, ge=0.0)
+    point_m: Point
+
+
 class Mission(Table):
     path: str = "figure8-fast"
+    pilot: Literal["ram"] | None = None  # in place of the path
+    aim: list[Aim] = Field(default=[], max_length=1000)
+    speed_mps: float | None = Field(default=None, gt=0.0, le=50.0)
+    failure: Literal["step-down", "dead-loop", "silence"] | None = None  # of the companion computer
+    failure_s: float = Field(default=5.0, ge=0.0)
     height_m: Height = 10.0
     duration_s: float = Field(default=DEFAULT_DURATION_S, ge=MIN_DURATION_S, le=MAX_DURATION_S)
 
@@ -56,15 +74,20 @@ class Scenario(World):
             Site, {"fence": self.fence, "obstacle": mapped, "landing": self.landing}, "the scenario"
         )
 
+    def space(self) -> Space:
+        return self.site().space()
+
     def plan(self) -> list[Request]:
+        if self.mission.pilot:
+            return [TakeOff(height_m=self.mission.height_m, arm=True)]
         path = load_path(self.mission.path, (0.0, 0.0, self.mission.height_m), self.mission.duration_s)
         return plan_flight(path, self.site(), arm=True)
 
 
 def load_scenario(source: str | PathLike[str], seed: int = 0, **changes: Any) -> Scenario:
     """A built-in scenario or a TOML file, with any top-level keys changed."""
-    if source == RANDOM:
-        values = random_world(seed).model_dump()
+    if source in DRAWN:
+        values = DRAWN[str(source)](seed)
     elif source in BUILT_IN:
         values = BUILT_IN[str(source)]
     elif Path(source).exists():
@@ -77,5 +100,5 @@ def load_scenario(source: str | PathLike[str], seed: int = 0, **changes: Any) ->
         ):
             mission["path"] = str(Path(source).parent / path)
     else:
-        raise BadInput(f"{source}: no such file, nor one of the scenarios {', '.join([*BUILT_IN, RANDOM])}")
+        raise BadInput(f"{source}: no such file, nor one of the scenarios {', '.join([*BUILT_IN, *DRAWN])}")
     return checked(Scenario, values | changes, source)

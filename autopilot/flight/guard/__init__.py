@@ -1,0 +1,1 @@
+"""The one filter between every source of intent and the controller."""

@@ -1,0 +1,272 @@
+"""The reference that is flown while the guard steers: a short table that is planned again every tick.
+
+Its rows are the control points of the same spline as any reference. Those that shape the present stay
+as they are, so the motion has no step in position, velocity or acceleration.
+"""
+
+import math
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+from autopilot.firmware.base import OwnLoop
+from autopilot.flight.guard.barrier import Barrier, left_m, safe_acceleration
+from autopilot.flight.guard.envelope import Conditions, Envelope, renew
+from autopilot.flight.guard.room import Cause, Room, ground_down_m, survey
+from autopilot.flight.guard.sight import Sight, view_m
+from autopilot.flight.guard.stopping import STOPPED, Way, level, stopping_way
+from autopilot.flight.pace import MAX_TURN_RATE_RPS
+from autopilot.flight.reference import Course, Courses, Target, requested_at, target_at
+from autopilot.knowledge.memory import Memories
+from autopilot.knowledge.model import Model, drag_per_s
+from autopilot.mission.paths import STEP_S
+from autopilot.telemetry.samples import present_state
+from autopilot.telemetry.state import State
+from kernels.geometry import (
+    Vector,
+    add,
+    add_scaled,
+    clamp,
+    limited,
+    norm,
+    scale,
+    store,
+    subtract,
+    vector,
+    wrap_angle,
+)
+from kernels.jit import kernel
+from kernels.records import Floats, Record
+
+Plans: TypeAlias = NDArray[Any]  # one Plan, in the form that is cheap to pass to a kernel
+Motion: TypeAlias = tuple[Vector, Vector, Vector]  # position, velocity and acceleration
+
+PAST_ROWS = 10  # back to the oldest state that is flown on
+LAST_FIXED = PAST_ROWS + 3
+ROWS = LAST_FIXED + 7  # as far as the controller looks ahead
+LOOK_AHEAD_S = (0.0, 0.15, 0.3, 0.45)  # from the last fixed row, in the intent
+
+VELOCITY_GAIN_PER_S, EASING_S = 2.0, 0.13
+POSITION_GAIN_PER_S, MAX_REJOIN_MPS, REJOIN_MPS2 = 0.75, 3.0, 1.5
+TURN_GAIN_PER_S, TURN_EASING_S = 3.0, 0.12
+URGENT_JERK_SHARE = 2.5  # of the usual limit, to keep the room
+MIN_BLIND_MPS, MAX_BLIND_M = 0.2, 0.5  # slower than this, and to a point this near, it may go unseen
+
+
+class Plan(Record):
+    envelope: Envelope
+    sight: Sight
+    room: Room
+    barrier: Barrier
+
+
+@kernel
+def review_intent(
+    plans: Plans,
+    memories: Memories,
+    shapes: Floats,
+    own: OwnLoop,
+    conditions: Conditions,
+    courses: Courses,
+    points: Floats,
+    time_s: float,
+) -> bool:
+    """Renew the envelope, and say whether this reference is about to run out of room."""
+    plan: Plan = plans[0]
+    model = memories[0].model
+    renew(plan.envelope, model, own, conditions)
+    time_s += 2.0 * STEP_S
+    state = present_state(memories[0].senses)
+    target = target_at(courses, points, state.time_s)
+    _survey(plan, model, shapes, state, target, _motion_of(target_at(courses, points, time_s)))
+    for ahead_s in LOOK_AHEAD_S:
+        motion = _motion_of(target_at(courses, points, time_s + ahead_s))
+        way = stopping_way(plan.envelope, model, *motion)
+        for i in range(plan.room.count):
+            if left_m(plan.room, i, way) < 0.0:
+                return True
+        if norm(level(motion[1])) > MIN_BLIND_MPS and _is_unseen(plan, state.time_s, motion[0], motion[1]):
+            return True
+    return False
+
+
+@kernel
+def start_from_reference(courses: Courses, points: Floats, source: Courses, rows: Floats, time_s: float) -> None:
+    _start_course(courses[0], time_s)
+    for row in range(ROWS):
+        row_s = _row_s(courses[0], row)
+        store(points[row], _control_point(source, rows, row_s) + (target_at(source, rows, row_s).yaw_rad,))
+
+
+@kernel
+def start_from_vehicle(courses: Courses, points: Floats, memories: Memories, time_s: float) -> None:
+    state = present_state(memories[0].senses)
+    _start_course(courses[0], time_s)
+    for row in range(ROWS):
+        position_m = add_scaled(state.position_m, state.velocity_mps, _row_s(courses[0], row) - state.time_s)
+        store(points[row], position_m + (state.yaw_rad,))
+
+
+@kernel
+def plan_detour(
+    plans: Plans,
+    memories: Memories,
+    shapes: Floats,
+    courses: Courses,
+    points: Floats,
+    intent: Courses,
+    intent_points: Floats,
+    time_s: float,
+    wish: tuple[float, float, float, float],
+    has_wish: bool,
+) -> int:
+    """Follow the wish if there is one, or else the intent, as far as is safe. Returns a `Cause`."""
+    plan: Plan = plans[0]
+    course: Course = courses[0]
+    model, first_cause = memories[0].model, Cause.NONE.value
+    _drop_past(course, points, time_s)
+    state = present_state(memories[0].senses)
+    target = requested_at(courses, points, state.time_s)
+    _survey(plan, model, shapes, state, target, _motion_at(points, LAST_FIXED))
+    for row in range(LAST_FIXED, ROWS - 1):
+        motion, row_s = _motion_at(points, row), _row_s(course, row)
+        velocity_mps, lead_mps2, turn_rps, is_near = wish[:3], (0.0, 0.0, 0.0), wish[3], False
+        if not has_wish:
+            velocity_mps, lead_mps2, is_near = _pursuit(intent, intent_points, row_s, motion[0])
+            turn_rps = _turn_after(intent, intent_points, row_s, points[row, 3])
+        is_blind = not is_near and _is_unseen(plan, state.time_s, motion[0], velocity_mps)
+        if is_blind:
+            velocity_mps, lead_mps2 = (0.0, 0.0, velocity_mps[2]), (0.0, 0.0, lead_mps2[2])
+        wanted_mps2 = _ease_towards(plan.envelope, model, motion, velocity_mps, lead_mps2)
+        safe_mps2, cause = safe_acceleration(plan.barrier, plan.room, plan.envelope, model, motion, wanted_mps2)
+        safe_mps2 = _within_reach(plan.envelope, model, motion, safe_mps2, URGENT_JERK_SHARE)
+        store(points[row + 1], add_scaled(motion[0], add_scaled(motion[1], safe_mps2, STEP_S), STEP_S))
+        turned_rad = points[row, 3] - points[row - 1, 3]
+        wanted_rad = clamp(turn_rps, -MAX_TURN_RATE_RPS, MAX_TURN_RATE_RPS) * STEP_S
+        points[row + 1, 3] = points[row, 3] + turned_rad + (wanted_rad - turned_rad) * STEP_S / TURN_EASING_S
+        if row == LAST_FIXED:
+            first_cause = Cause.UNSEEN.value if is_blind else cause
+    return first_cause
+
+
+@kernel
+def vehicles_way(plans: Plans, memories: Memories, courses: Courses, points: Floats) -> Way:
+    """From the vehicle's own position and velocity, under the acceleration of its reference."""
+    state = present_state(memories[0].senses)
+    acceleration_mps2 = target_at(courses, points, state.time_s).acceleration_mps2
+    model = memories[0].model
+    return stopping_way(plans[0].envelope, model, state.position_m, state.velocity_mps, acceleration_mps2)
+
+
+@kernel
+def ground_below(plans: Plans, time_s: float) -> tuple[float, float, bool]:
+    return ground_down_m(plans[0].sight, plans[0].envelope, time_s)
+
+
+@kernel
+def _survey(plan: Plan, model: Model, shapes: Floats, state: State, target: Target, motion: Motion) -> None:
+    """The room around a coming motion of the reference, given how far the state is from its target."""
+    envelope, rest = plan.envelope, (0.0, 0.0, 0.0)
+    planned = stopping_way(envelope, model, *_motion_of(target))
+    actual = stopping_way(envelope, model, state.position_m, state.velocity_mps, target.acceleration_mps2)
+    for point in range(len(planned)):
+        store(plan.room.error_m[point], subtract(actual[point], planned[point]))
+    store(plan.room.rest_m, stopping_way(envelope, model, rest, rest, rest)[STOPPED])
+    way = stopping_way(envelope, model, *motion)
+    survey(plan.room, envelope, plan.sight, shapes, way, motion[1], state.time_s)
+
+
+@kernel
+def _is_unseen(plan: Plan, time_s: float, position_m: Vector, velocity_mps: Vector) -> bool:
+    if not (plan.room.is_wary and plan.sight.widest and norm(level(velocity_mps)) > 1e-3):
+        return False
+    return view_m(plan.sight, time_s, position_m, velocity_mps) == 0.0
+
+
+@kernel
+def _pursuit(courses: Courses, points: Floats, time_s: float, position_m: Vector) -> tuple[Vector, Vector, bool]:
+    """The velocity and the acceleration that lead onto the intent, and whether it rests close by."""
+    before, now = _control_point(courses, points, time_s - STEP_S), _control_point(courses, points, time_s)
+    error_m, velocity_mps = subtract(now, position_m), scale(subtract(now, before), 1.0 / STEP_S)
+    most_mps = min(math.sqrt(REJOIN_MPS2 * norm(error_m)), MAX_REJOIN_MPS)
+    return (
+        add(velocity_mps, limited(scale(error_m, POSITION_GAIN_PER_S), most_mps)),
+        target_at(courses, points, time_s - STEP_S + EASING_S).acceleration_mps2,  # ahead, as it is eased
+        norm(level(error_m)) < MAX_BLIND_M and norm(level(velocity_mps)) < MIN_BLIND_MPS,
+    )
+
+
+@kernel
+def _turn_after(courses: Courses, points: Floats, time_s: float, yaw_rad: float) -> float:
+    now_rad = target_at(courses, points, time_s).yaw_rad
+    turn_rad = target_at(courses, points, time_s + STEP_S).yaw_rad - now_rad
+    return turn_rad / STEP_S + TURN_GAIN_PER_S * wrap_angle(now_rad - yaw_rad)
+
+
+@kernel
+def _ease_towards(
+    envelope: Envelope, model: Model, motion: Motion, velocity_mps: Vector, lead_mps2: Vector
+) -> Vector:
+    north, east, _ = limited(level(velocity_mps), envelope.max_speed_mps)
+    down = clamp(velocity_mps[2], -envelope.max_climb_mps, envelope.max_sink_mps)
+    wanted = add_scaled(lead_mps2, subtract((north, east, down), motion[1]), VELOCITY_GAIN_PER_S)
+    north, east, _ = limited(level(wanted), envelope.max_acceleration_mps2)
+    down = clamp(wanted[2], -envelope.max_vertical_mps2, envelope.max_vertical_mps2)
+    eased = add_scaled(motion[2], subtract((north, east, down), motion[2]), STEP_S / EASING_S)
+    return _within_reach(envelope, model, motion, eased, 1.0)
+
+
+@kernel
+def _within_reach(envelope: Envelope, model: Model, motion: Motion, wanted: Vector, jerk_share: float) -> Vector:
+    """The acceleration that tilt and thrust allow in this airflow, as soon as the attitude loop can."""
+    air_mps = level(subtract(motion[1], vector(model.wind_mps)))
+    # In a wind that is too strong for the envelope, to hold still is still allowed.
+    drag_mps2 = scale(air_mps, drag_per_s(model, norm(air_mps)))
+    wind_mps = norm(vector(model.wind_mps))
+    most_mps2 = max(envelope.max_lean_mps2, wind_mps * drag_per_s(model, wind_mps) + 0.5)
+    north, east, _ = subtract(limited(add(level(wanted), drag_mps2), most_mps2), drag_mps2)
+    most_mps2 = (1.0 if jerk_share == 1.0 else 1.5) * envelope.max_vertical_mps2
+    change_mps2 = subtract((north, east, clamp(wanted[2], -most_mps2, most_mps2)), motion[2])
+    step_mps2 = jerk_share * envelope.max_jerk_mps3 * STEP_S
+    north, east, _ = limited(level(change_mps2), step_mps2)
+    return add(motion[2], (north, east, clamp(change_mps2[2], -step_mps2, step_mps2)))
+
+
+@kernel
+def _motion_of(target: Target) -> Motion:
+    return target.position_m, target.velocity_mps, target.acceleration_mps2
+
+
+@kernel
+def _motion_at(points: Floats, row: int) -> Motion:
+    step_m = subtract(vector(points[row]), vector(points[row - 1]))
+    bend_m = subtract(step_m, subtract(vector(points[row - 1]), vector(points[row - 2])))
+    return vector(points[row]), scale(step_m, 1.0 / STEP_S), scale(bend_m, STEP_S**-2)
+
+
+@kernel
+def _control_point(courses: Courses, points: Floats, time_s: float) -> Vector:
+    target = target_at(courses, points, time_s)
+    return add_scaled(target.position_m, target.acceleration_mps2, -(STEP_S**2) / 6.0)
+
+
+@kernel
+def _row_s(course: Course, row: int) -> float:
+    return course.start_s + (row - 1) * STEP_S
+
+
+@kernel
+def _start_course(course: Course, time_s: float) -> None:
+    course.start_s, course.stop_s = time_s - PAST_ROWS * STEP_S, math.inf
+    course.blend_position_m[:] = course.blend_velocity_mps[:] = 0.0
+
+
+@kernel
+def _drop_past(course: Course, points: Floats, time_s: float) -> None:
+    while time_s >= _row_s(course, PAST_ROWS + 2):
+        course.start_s += STEP_S
+        for column in range(4):
+            onward = 2.0 * points[ROWS - 1, column] - points[ROWS - 2, column]
+            for row in range(ROWS - 1):
+                points[row, column] = points[row + 1, column]
+            points[ROWS - 1, column] = onward

@@ -1,0 +1,126 @@
+"""What the vehicle may do now and how it would stop, from the learned model and the firmware's limits."""
+
+import math
+from typing import NamedTuple
+
+from autopilot.firmware.base import OwnLoop
+from autopilot.flight.pace import MAX_CLIMB_MPS, MAX_DESCENT_MPS, MAX_THROTTLE
+from autopilot.knowledge.model import Model, drag_per_s, thrust_mps2
+from autopilot.telemetry.state import GRAVITY_MPS2
+from kernels.geometry import clamp, norm, scale, store, vector
+from kernels.jit import kernel
+from kernels.records import Floats3, Record
+
+MAX_TILT_RAD = math.radians(45.0)
+MAX_ACCELERATION_MPS2, MAX_VERTICAL_MPS2 = 6.0, 3.0
+UNFAMILIAR_SHARE = 0.75  # of that acceleration, in a state like none that has been flown
+MAX_JERK_MPS3, MAX_LEAD_RAD = 15.0, 0.2  # the attitude command leads the attitude by at most this
+FIRMWARE_ACCELERATION_MPS2, FIRMWARE_JERK_MPS3 = 3.0, 5.0  # that its loop follows closely
+FIRMWARE_SHARE = 0.85  # of its limits, to leave it some for feedback
+MIN_THRUST_MPS2, UNKNOWN_THRUST_MPS2 = 1.1 * GRAVITY_MPS2, 1.4 * GRAVITY_MPS2
+LIMP_MPS, LIMP_MPS2 = 2.0, 1.5  # with a failing motor
+
+RAMP_SHARE = 0.8  # of the time that the firmware takes to build up its braking: as PX4 itself allows
+GIVE_SHARE = 0.8  # of the offset that a steady force would cause, before the integrator takes it out
+MIN_GUST_SHARE = 0.15  # of the wind's force: gusts take longer to learn than wind
+GUST_SIGMAS = 3.0
+POSITION_SIGMAS, HEIGHT_SIGMAS = 4.5, 4.0
+MIN_ERROR_M = 0.3
+SAG_S = 0.15  # the height that a change of loop can cost, for each unit of speed
+
+
+class Conditions(NamedTuple):
+    learned: bool  # or the firmware's loop flies
+    limping: bool
+    delay_s: float  # of the link, there and back
+    familiarity: float
+    max_speed_mps: float
+    clearance_m: float
+    position_sigma_m: float
+    height_sigma_m: float
+
+
+class Envelope(Record):
+    max_speed_mps: float
+    max_climb_mps: float
+    max_sink_mps: float
+    max_acceleration_mps2: float
+    max_vertical_mps2: float
+    max_lean_mps2: float  # the level part of the thrust, which has to overcome the drag too
+    max_jerk_mps3: float
+    # If we fall silent, our last command stays in force, then it may drift level, and then it brakes.
+    stale_s: float
+    vertical_stale_s: float
+    drift_s: float
+    ramp_s: float
+    vertical_ramp_s: float
+    braking_mps2: float
+    vertical_braking_mps2: float
+    firmware_lean_mps2: float
+    give_m: Floats3  # to the wind, by a loop that starts without its integrator
+    sag_s: float
+    # To be kept clear around that way.
+    clearance_m: float
+    position_error_m: float
+    height_error_m: float
+    drift_gust_m: float
+    stop_gust_m: float
+
+
+@kernel
+def renew(envelope: Envelope, model: Model, own: OwnLoop, conditions: Conditions) -> None:
+    most_mps2 = UNKNOWN_THRUST_MPS2
+    if model.base_throttle > 0.0:
+        most_mps2 = max(thrust_mps2(model, MAX_THROTTLE, (0.0, 0.0, 0.0)), MIN_THRUST_MPS2)
+    lean_mps2, spare_mps2 = math.sqrt(most_mps2**2 - GRAVITY_MPS2**2), most_mps2 - GRAVITY_MPS2
+    envelope.firmware_lean_mps2 = FIRMWARE_SHARE * min(lean_mps2, GRAVITY_MPS2 * math.tan(own.max_tilt_rad))
+    envelope.vertical_braking_mps2 = min(own.vertical_braking_mps2, 0.5 * spare_mps2)
+    envelope.max_lean_mps2 = min(FIRMWARE_SHARE * lean_mps2, GRAVITY_MPS2 * math.tan(MAX_TILT_RAD))
+    envelope.max_vertical_mps2 = min(MAX_VERTICAL_MPS2, 0.5 * spare_mps2)
+    _limit_motion(envelope, model, own, conditions)
+    _foresee_stop(envelope, model, own, conditions)
+
+
+@kernel
+def _limit_motion(envelope: Envelope, model: Model, own: OwnLoop, conditions: Conditions) -> None:
+    speed_mps, climb_mps, sink_mps = conditions.max_speed_mps, MAX_CLIMB_MPS, MAX_DESCENT_MPS
+    most_mps2 = MAX_ACCELERATION_MPS2 * (UNFAMILIAR_SHARE + (1.0 - UNFAMILIAR_SHARE) * conditions.familiarity)
+    jerk_mps3 = min(MAX_JERK_MPS3, GRAVITY_MPS2 * MAX_LEAD_RAD / model.attitude_lag_s)
+    if not conditions.learned:
+        speed_mps = min(speed_mps, FIRMWARE_SHARE * own.max_speed_mps)
+        climb_mps = min(climb_mps, FIRMWARE_SHARE * own.max_climb_mps)
+        sink_mps = min(sink_mps, FIRMWARE_SHARE * own.max_sink_mps)
+        most_mps2 = min(FIRMWARE_ACCELERATION_MPS2, own.braking_mps2)
+        jerk_mps3 = min(jerk_mps3, FIRMWARE_JERK_MPS3)
+        envelope.max_lean_mps2 = min(envelope.max_lean_mps2, envelope.firmware_lean_mps2)
+        envelope.max_vertical_mps2 = envelope.vertical_braking_mps2
+    if conditions.limping:
+        speed_mps, most_mps2 = min(speed_mps, LIMP_MPS), min(most_mps2, LIMP_MPS2)
+    envelope.max_speed_mps, envelope.max_acceleration_mps2 = speed_mps, most_mps2
+    envelope.max_climb_mps, envelope.max_sink_mps = min(climb_mps, speed_mps), min(sink_mps, speed_mps)
+    envelope.max_jerk_mps3 = jerk_mps3
+
+
+@kernel
+def _foresee_stop(envelope: Envelope, model: Model, own: OwnLoop, conditions: Conditions) -> None:
+    envelope.vertical_stale_s = own.stale_s + conditions.delay_s + model.motor_lag_s
+    envelope.stale_s = own.stale_s + conditions.delay_s + model.attitude_lag_s
+    envelope.drift_s = own.drift_s * conditions.learned
+    envelope.braking_mps2 = own.braking_mps2
+    envelope.ramp_s = RAMP_SHARE * own.braking_mps2 / own.jerk_mps3
+    envelope.vertical_ramp_s = RAMP_SHARE * clamp(
+        envelope.vertical_braking_mps2 / own.vertical_jerk_mps3, 0.4, 1.0
+    )
+    envelope.sag_s = SAG_S * conditions.learned
+
+    wind_mps = vector(model.mean_wind_mps)
+    force_mps2 = scale(wind_mps, drag_per_s(model, norm(wind_mps)))
+    store(envelope.give_m, scale(force_mps2, GIVE_SHARE * own.give_s2 * conditions.learned))
+    gust_mps2 = GUST_SIGMAS * max(model.gust_mps2, MIN_GUST_SHARE * norm(force_mps2))
+    free_s = envelope.drift_s + envelope.stale_s * conditions.learned  # in which nothing corrects a gust
+    envelope.drift_gust_m = gust_mps2 * 0.5 * free_s**2 / (1.0 + 0.5 * free_s)  # gusts pass, and drag acts
+    envelope.stop_gust_m = envelope.drift_gust_m + gust_mps2 * GIVE_SHARE * own.give_s2
+
+    envelope.clearance_m = conditions.clearance_m
+    envelope.position_error_m = max(POSITION_SIGMAS * conditions.position_sigma_m, MIN_ERROR_M)
+    envelope.height_error_m = max(HEIGHT_SIGMAS * conditions.height_sigma_m, MIN_ERROR_M)

@@ -1,0 +1,193 @@
+"""The room that is left: a plane between the stopping way and each thing near it, nearest first."""
+
+import math
+from enum import IntEnum
+from typing import Annotated
+
+from autopilot.flight.guard.envelope import MIN_ERROR_M, Envelope
+from autopilot.flight.guard.shapes import RADIUS, ZONE, breached_wall, closest_share, towards
+from autopilot.flight.guard.sight import FRESH_S, Sight, view_m
+from autopilot.flight.guard.stopping import DRIFTED, HERE, STALE, STOPPED, Way, level, spread_m
+from kernels.geometry import Vector, add_scaled, dot, norm, scale, store, subtract, unit, vector
+from kernels.jit import kernel
+from kernels.records import Floats, Floats3, Record
+
+MAX_PLANES = 12
+LOOK_M, LOOK_SHARE = 8.0, 0.6  # beyond the way and its margin, and as a share of its length
+TOUCHING_M = 0.1
+SAME_PLANE = 0.995  # the cosine between two that the nearer stands in for
+# The way settles in height before it ends, so it lies within this triangle.
+LEGS = ((HERE, STALE), (STALE, DRIFTED), (DRIFTED, STOPPED), (STALE, STOPPED))
+UPRIGHT_SHARE = 0.5  # of the clearance, above and below a vehicle, which is flat
+FLOOR_SLACK_M, MIN_HEADROOM_M = 0.6, 0.5
+MIN_VIEW_SHARE, MIN_VIEW_M = 0.3, 0.6  # left to brake in, whatever the margins: enough to back away
+
+
+class Cause(IntEnum):
+    NONE = 0
+    OBSTACLE = 1
+    FENCE = 2
+    GROUND = 3
+    CEILING = 4
+    EDGE_OF_VIEW = 5
+    UNSEEN = 6
+
+
+class Room(Record):
+    # Each plane limits how far one point of the way may go along its normal.
+    count: int
+    normal: Annotated[Floats, (MAX_PLANES, 3)]
+    limit_m: Annotated[Floats, MAX_PLANES]
+    left_m: Annotated[Floats, MAX_PLANES]  # when it was found
+    leg: Annotated[Floats, MAX_PLANES]
+    share: Annotated[Floats, MAX_PLANES]  # of that leg
+    cause: Annotated[Floats, MAX_PLANES]
+    error_m: Annotated[Floats, (4, 3)]  # the vehicle's own way, less that of its reference
+    rest_m: Floats3  # from a hover to where it would be stopped
+    ceiling_m: float
+    climbed_m: float  # the greatest height above the ground in this flight
+    is_wary: bool  # of the ground, and of space that no sensor has seen
+
+
+@kernel
+def point_on(way: Way, leg: int, share: float) -> Vector:
+    start, end = LEGS[leg]
+    return add_scaled(way[start], subtract(way[end], way[start]), share)
+
+
+@kernel
+def ground_down_m(sight: Sight, envelope: Envelope, time_s: float) -> tuple[float, float, bool]:
+    """Where the ground is taken to be, by how much that may be wrong, and whether a sensor says so."""
+    below = sight.below
+    is_known = below.is_hit or below.down_m > -envelope.height_error_m
+    if below.is_fitted and is_known and time_s - below.seen_s < FRESH_S:
+        return below.down_m, MIN_ERROR_M, True
+    return 0.0, envelope.height_error_m, False
+
+
+@kernel
+def survey(
+    room: Room, envelope: Envelope, sight: Sight, shapes: Floats, way: Way, velocity: Vector, time_s: float
+) -> None:
+    room.count = 0
+    spreads_m = 0.0, spread_m(envelope, way, STALE), spread_m(envelope, way, DRIFTED)
+    spreads = spreads_m + (spread_m(envelope, way, STOPPED),)
+    length_m = max(norm(subtract(way[STOPPED], way[HERE])), norm(subtract(way[STALE], way[HERE])))
+    reach_m = (1.0 + LOOK_SHARE) * length_m + spreads[STOPPED] + envelope.position_error_m + LOOK_M
+    reach_m += envelope.clearance_m + norm(vector(room.error_m[STOPPED]))
+    _bound_height(room, envelope, sight, way, norm(velocity), time_s)
+    row = 0
+    while row < len(shapes):
+        end, breached = breached_wall(shapes, row, way[HERE]) if shapes[row, ZONE] else (row + 1, -1)
+        if breached >= 0:
+            back_m = towards(shapes, breached, way[HERE])
+            outward = scale(back_m, -1.0 / (norm(back_m) + 1e-9))
+            limit_m = dot(outward, way[HERE]) - norm(back_m) - envelope.clearance_m
+            _add(room, way, outward, limit_m, 2, 1.0, Cause.FENCE.value)
+        for i in range(row, end if breached < 0 else row):
+            if norm(towards(shapes, i, way[HERE])) < reach_m:
+                _keep_off(room, envelope, shapes, i, way, spreads, True)
+        row = end
+    if sight.widest:
+        for i in range(len(sight.posts)):
+            if sight.posts[i, RADIUS] and norm(towards(sight.posts, i, way[HERE])) < reach_m:
+                _keep_off(room, envelope, sight.posts, i, way, spreads, False)
+        if room.is_wary:
+            _keep_in_view(room, envelope, sight, way, velocity, time_s)
+
+
+@kernel
+def _bound_height(
+    room: Room, envelope: Envelope, sight: Sight, way: Way, speed_mps: float, time_s: float
+) -> None:
+    clearance_m = UPRIGHT_SHARE * envelope.clearance_m
+    ground_m, error_m, _ = ground_down_m(sight, envelope, time_s)
+    sag_m = envelope.sag_s * speed_mps
+    # A vehicle that was sent no higher than this is left to fly there.
+    room.climbed_m = max(room.climbed_m, ground_m - way[HERE][2] - room.error_m[HERE, 2])
+    floor_m = min(clearance_m + math.hypot(error_m, sag_m), room.climbed_m - FLOOR_SLACK_M)
+    floor_m = max(floor_m, 0.5 * clearance_m + sag_m) - ground_m
+    if room.is_wary:
+        _add(room, way, (0.0, 0.0, 1.0), -floor_m, 2, 1.0, Cause.GROUND.value)
+    top_m, cause = room.ceiling_m - clearance_m - math.hypot(envelope.height_error_m, sag_m), Cause.CEILING.value
+    above = sight.above
+    if above.is_fitted and time_s - above.seen_s > FRESH_S and room.is_wary:
+        top_m, cause = min(top_m, -way[HERE][2]), Cause.UNSEEN.value
+    elif above.is_fitted and time_s - above.seen_s <= FRESH_S:
+        top_m = min(top_m, -above.down_m - clearance_m - math.hypot(MIN_ERROR_M, sag_m))
+    _add(room, way, (0.0, 0.0, -1.0), max(top_m, floor_m + MIN_HEADROOM_M), 2, 1.0, cause)
+
+
+@kernel
+def _keep_off(
+    room: Room,
+    envelope: Envelope,
+    shapes: Floats,
+    i: int,
+    way: Way,
+    spreads_m: tuple[float, float, float, float],
+    is_mapped: bool,
+) -> None:
+    """What a sensor sees moves with any error in the position, and so needs no room for it."""
+    cause = Cause.FENCE.value if shapes[i, ZONE] else Cause.OBSTACLE.value
+    for leg in range(len(LEGS)):
+        start, end = LEGS[leg]
+        widening_m = spreads_m[end] - spreads_m[start]
+        share = closest_share(shapes, i, way[start], way[end], widening_m)
+        if share == 0.0 and leg:
+            continue  # the end of another leg
+        point_m = point_on(way, leg, share)
+        gap_m = towards(shapes, i, point_m)
+        is_through = norm(gap_m) < TOUCHING_M
+        if is_through:  # no plane parts the two, so the whole way has to come back
+            point_m, gap_m = way[HERE], towards(shapes, i, way[HERE])
+            if norm(gap_m) == 0.0:
+                return
+        normal = unit(gap_m)
+        flat = norm(level(normal))
+        error_m = math.hypot(envelope.position_error_m * flat, envelope.height_error_m * normal[2])
+        error_m = math.hypot(error_m if is_mapped else MIN_ERROR_M, (spreads_m[start] + widening_m * share) * flat)
+        margin_m = envelope.clearance_m + error_m + shapes[i, RADIUS]
+        limit_m = dot(normal, point_m) + norm(gap_m) - margin_m
+        if is_through:
+            _add(room, way, normal, limit_m, 2 if dot(normal, subtract(way[STOPPED], way[STALE])) > 0.0 else 0, 1.0, cause)
+            return
+        # Nothing that we command moves the start of the way at once.
+        _add(room, way, normal, limit_m, leg, share if leg else 1.0, cause)
+
+
+@kernel
+def _keep_in_view(
+    room: Room, envelope: Envelope, sight: Sight, way: Way, velocity_mps: Vector, time_s: float
+) -> None:
+    if norm(level(velocity_mps)) < 1e-3:
+        return
+    heading = unit(level(velocity_mps))
+    seen_m, rest_m = view_m(sight, time_s, way[HERE], heading), dot(heading, vector(room.rest_m))
+    margin_m = envelope.clearance_m + math.hypot(MIN_ERROR_M, spread_m(envelope, way, STOPPED))
+    ahead_m = max(seen_m - margin_m, rest_m + max(MIN_VIEW_SHARE * seen_m, MIN_VIEW_M))
+    cause = Cause.EDGE_OF_VIEW.value if seen_m else Cause.UNSEEN.value
+    _add(room, way, heading, dot(heading, way[HERE]) + ahead_m, 2, 1.0, cause)
+
+
+@kernel
+def _add(room: Room, way: Way, normal: Vector, limit_m: float, leg: int, share: float, cause: int) -> None:
+    """A vehicle that is off its reference towards the plane takes that much from the room."""
+    start, end = LEGS[leg]
+    error_m = add_scaled(scale(vector(room.error_m[start]), 1.0 - share), vector(room.error_m[end]), share)
+    limit_m -= max(dot(normal, error_m), 0.0)
+    left_m, slot = limit_m - dot(normal, point_on(way, leg, share)), room.count
+    for i in range(room.count):
+        is_alike = room.leg[i] == leg and abs(room.share[i] - share) < 0.2
+        if is_alike and dot(normal, vector(room.normal[i])) > SAME_PLANE:
+            slot = i
+            break
+        if room.count == MAX_PLANES and (slot == MAX_PLANES or room.left_m[i] > room.left_m[slot]):
+            slot = i
+    if slot == room.count:
+        room.count += 1
+    elif left_m >= room.left_m[slot]:
+        return
+    store(room.normal[slot], normal)
+    room.limit_m[slot], room.left_m[slot], room.cause[slot] = limit_m, left_m, cause
+    room.leg[slot], room.share[slot] = leg, share

@@ -1,0 +1,55 @@
+"""Getting somewhere: by a route around what is known, one straight leg at a time."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from autopilot.errors import FlightFailed
+from autopilot.flight import moves
+from autopilot.flight.helm import Steps
+from autopilot.flight.pace import MIN_GUST_PACE, feasible_pace
+from autopilot.flight.procedures import CRUISE_MPS, Procedures
+from autopilot.mission.routes import find_route
+from autopilot.mission.space import Space
+from kernels.geometry import Vector
+
+ROUTE_ROOM_M = 1.0  # beyond the guard's margin, so that it seldom has to act
+MIN_FACED_M = 0.5  # a shorter leg may be flown sideways
+
+
+def flipped(point_m: Vector) -> Vector:
+    """Between north, east, down and north, east, up."""
+    return float(point_m[0]), float(point_m[1]), -float(point_m[2])
+
+
+def known_space(flight: Procedures) -> Space:
+    """The site, and what the range sensors remember."""
+    space = flight.guard.space
+    return replace(space, boxes_m=np.concatenate((space.boxes_m, flight.guard.ranges.boxes_m())))
+
+
+def go_to(flight: Procedures, end_m: Vector, yaw_rad: float | None = None) -> Steps:
+    start_m, margin_m = flipped(flight.target().position_m), flight.guard.margin_m + ROUTE_ROOM_M
+    route = yield from find_route(known_space(flight), start_m, flipped(end_m), margin_m)
+    if route is None:
+        raise FlightFailed("there is no way to north {:.1f}, east {:.1f}, up {:.1f}".format(*flipped(end_m)))
+    if len(route) > 1:
+        flight.tell("route", f"Going round what is in the way, in {len(route)} legs")
+    for corner_m in route:
+        yield from _leg(flight, flipped(corner_m), yaw_rad)
+
+
+def _leg(flight: Procedures, end_m: Vector, yaw_rad: float | None) -> Steps:
+    start = flight.target()
+    north_m, east_m = end_m[0] - start.position_m[0], end_m[1] - start.position_m[1]
+    must_face = flight.guard.ranges.must_face_ahead and math.hypot(north_m, east_m) > MIN_FACED_M
+    if must_face:
+        yield from flight.move(start.position_m, math.atan2(east_m, north_m))
+    points = moves.move(flight.target(), end_m, CRUISE_MPS)
+    pace = max(feasible_pace(flight.learner.memories, points, math.inf, 0.0), MIN_GUST_PACE)
+    yield from flight.move(end_m, None if must_face else yaw_rad, pace * CRUISE_MPS)
+    if math.dist(flight.target().position_m, end_m) > flight.guard.standoff_m + ROUTE_ROOM_M:
+        raise FlightFailed(f"the way is blocked: {flight.guard.last_reason}")
+    if must_face and yaw_rad is not None:
+        yield from flight.move(flight.target().position_m, yaw_rad)

@@ -1,0 +1,65 @@
+"""Watches for what the pilot should hear of, and for what ends a flight early: motors, hits, the battery."""
+
+import math
+
+from autopilot.flight.helm import Steps
+from autopilot.flight.homing import watch_battery
+from autopilot.flight.procedures import Procedures
+from autopilot.flight.recovery import Recovery
+from autopilot.flight.sequencer import Sequencer
+from autopilot.knowledge.energy import Energy
+from autopilot.mavlink import mavlink
+from autopilot.status import GuardState
+from autopilot.telemetry.decoder import Decoder
+
+MAX_UPSETS = 3  # after so many, something is wrong that the next may not survive
+RETELL_S = 1.0  # the guard's news comes no more often than this
+GUARD_NEWS = {
+    GuardState.CLEAR: "The guard is clear",
+    GuardState.INTERVENING: "The guard is intervening: ",
+    GuardState.BLIND: "The guard is blind: ",
+    GuardState.NO_AUTHORITY: "The guard has no authority: ",
+}
+
+
+class Vigil:
+    def __init__(self, flight: Procedures, sequencer: Sequencer, recovery: Recovery, decoder: Decoder) -> None:
+        self.energy = Energy(decoder)
+        self._flight, self._sequencer, self._recovery = flight, sequencer, recovery
+        self._battery: Steps | None = None
+        self._verdict, self._told_s = (GuardState.CLEAR, ""), -math.inf
+        self._fault: object = None
+
+    def review(self) -> None:
+        flight = self._flight
+        self._watch_motors()
+        if not flight.helm.streaming or flight.unguarded:
+            self._battery, self._verdict = None, (GuardState.CLEAR, "")
+            return
+        self._report_guard()
+        if self._recovery.upsets >= MAX_UPSETS and not flight.recovering:
+            self._recovery.upsets = 0
+            self._sequencer.fail(f"the vehicle was upset {MAX_UPSETS} times")
+        self._battery = self._battery or watch_battery(flight, self.energy)
+        if next(self._battery, True) and not self._sequencer.failure:
+            flight.broadcast("low battery, turning back")
+            self._sequencer.turn_back(f"the battery has just enough left to come back: {self.energy.charge:.0%}")
+
+    def _watch_motors(self) -> None:
+        flight, fault = self._flight, getattr(self._flight.learner, "motor_fault", None)
+        was, self._fault = self._fault, fault and (fault.motor,)
+        if fault is None or self._fault == was or not flight.helm.our_modes:
+            return
+        what = "the motors are out of balance" if fault.motor is None else f"motor {fault.motor} is failing"
+        flight.guard.limping = True
+        flight.broadcast(f"{what}, landing", mavlink.MAV_SEVERITY_CRITICAL)
+        self._sequencer.fail(what)
+
+    def _report_guard(self) -> None:
+        flight = self._flight
+        verdict = state, reason = flight.guard.verdict(flight.time_s)
+        if verdict != self._verdict and flight.time_s - self._told_s > RETELL_S and flight.settings.guard:
+            if state is GuardState.NO_AUTHORITY and not flight.recovering:
+                return  # its first review is still to come
+            self._verdict, self._told_s = verdict, flight.time_s
+            flight.tell("guard", GUARD_NEWS[state] + reason, state=state.value, reason=reason)

@@ -1,0 +1,40 @@
+"""How fast this flight drains the battery, by the firmware's own gauge."""
+
+from collections import deque
+
+from autopilot.mavlink import Message, mavlink
+from autopilot.telemetry.decoder import Decoder
+
+SAG_S = 10.0  # after lift-off, in which a gauge that goes by voltage falls without any charge being used
+MEMORY_STEPS = 8  # of the gauge
+MAX_DRAIN_PER_S = 1.0 / 180.0  # no multirotor empties a battery faster; a simulated or faulty gauge may
+
+
+class Energy:
+    def __init__(self, decoder: Decoder) -> None:
+        self.charge: float | None = None  # from 0 to 1, of the emptiest battery
+        self._decoder = decoder
+        self._charges: dict[int, float] = {}
+        self._steps: deque[tuple[float, float]] = deque(maxlen=MEMORY_STEPS + 1)  # time and charge
+        self._grounded_s = 0.0
+        decoder.handlers[mavlink.MAVLink_battery_status_message] = self._on_battery
+
+    @property
+    def drain_per_s(self) -> float | None:
+        if len(self._steps) < 2:
+            return None
+        (first_s, first), (last_s, last) = self._steps[0], self._steps[-1]
+        return min((first - last) / max(last_s - first_s, 1.0), MAX_DRAIN_PER_S)
+
+    def _on_battery(self, m: Message) -> None:
+        if not 0 <= m.battery_remaining <= 100:
+            return
+        self._charges[m.id], time_s = m.battery_remaining / 100, self._decoder.clock.newest_s
+        before, self.charge = self.charge, min(self._charges.values())
+        if not (self._decoder.vehicle and self._decoder.vehicle.airborne):
+            self._grounded_s = time_s
+            self._steps.clear()
+        elif time_s - self._grounded_s > SAG_S and before is not None:
+            # Only the moments at which it steps to a new low: whole per cents say little in between.
+            if self.charge < (self._steps[-1][1] if self._steps else before):
+                self._steps.append((time_s, self.charge))
