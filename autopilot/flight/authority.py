@@ -17,7 +17,7 @@ MAX_HIT_S = 1.0  # nothing is scored during a hit, so one that goes on is the mo
 MAX_STRAIN_M = 1.5
 STRAIN_MEMORY_S = 2.0
 STRAIN_LOOKAHEAD_S = 0.7  # a velocity error counts as the distance it makes in this time
-MAX_CLIMB_ERROR_MPS = 2.0  # acts at once: the ground does not wait
+MAX_CLIMB_ERROR_MPS = 2.0  # acts on the second review, by when a hit would be known
 RECOVERY_S, MAX_THROW_M = 4.0, 6.0  # after a hit, errors up to this are not the controller's fault
 MAX_LOSSES = 3  # then it is out for the rest of the flight
 LOST_TRACK = "it could not follow the reference"
@@ -33,7 +33,7 @@ class Authority:
         self.learned = False
         self.reason = "not flying"  # why the learned loop does not have it
         self.losses = 0  # of the reference
-        self._strain_m2 = 0.0
+        self._strain_m2, self._is_sinking = 0.0, False
         self._pause_s = FIRST_PAUSE_S
         self._barred_until_s = self._recovered_s = -math.inf
 
@@ -82,7 +82,8 @@ class Authority:
         else:
             drift_m = math.dist(state.velocity_mps, target.velocity_mps) * STRAIN_LOOKAHEAD_S
             self._strain_m2 += (off_m**2 + drift_m**2 - self._strain_m2) * REVIEW_S / STRAIN_MEMORY_S
-            sink_mps = abs(state.velocity_mps[2] - target.velocity_mps[2])
-            lost = not (self._strain_m2 < MAX_STRAIN_M**2 and sink_mps < MAX_CLIMB_ERROR_MPS)
+            was_sinking = self._is_sinking
+            self._is_sinking = not abs(state.velocity_mps[2] - target.velocity_mps[2]) < MAX_CLIMB_ERROR_MPS
+            lost = not self._strain_m2 < MAX_STRAIN_M**2 or (was_sinking and self._is_sinking)
         self.losses += lost
         return LOST_TRACK if lost else None

@@ -141,7 +141,7 @@ def leading_attitude(memory: Memory, need: Need, goal: Vector, extra: Vector, ya
     lead = add_scaled(lead, need.twist_per_s3, model.attitude_third_s3)
     axis = add(goal, across(add(lead, extra), goal))
     return from_z_axis(
-        _leaning(axis, max(axis[2], 0.1), MAX_COMMAND_TILT_RAD), yaw_rad + memory.senses.yaw_shift_rad
+        leaning(axis, max(axis[2], 0.1), MAX_COMMAND_TILT_RAD), yaw_rad + memory.senses.yaw_shift_rad
     )
 
 
@@ -155,7 +155,7 @@ def _length(push: Vector, axis: Vector) -> float:
 
 
 @kernel
-def _leaning(push: Vector, down: float, tilt_rad: float) -> Vector:
+def leaning(push: Vector, down: float, tilt_rad: float) -> Vector:
     """The direction of a push's level part and this downward one, within a tilt."""
     north, east, _ = limited((push[0], push[1], 0.0), down * math.tan(tilt_rad))
     return unit((north, east, down))
@@ -165,7 +165,7 @@ def _leaning(push: Vector, down: float, tilt_rad: float) -> Vector:
 def reachable_axis(model: Model, push: Vector, air_mps: Vector) -> Vector:
     """The push's direction, leaning less where tilt or throttle would run out: height comes first."""
     down = clamp(push[2], MIN_PUSH_MPS2, MAX_PUSH_MPS2)
-    axis = _leaning(push, down, MAX_TILT_RAD)
+    axis = leaning(push, down, MAX_TILT_RAD)
     for _ in range(24):
         length_mps2 = min(down / axis[2], GRAVITY_MPS2 / axis[2] - model.residual_thrust_mps2)
         if throttle_along(model, axis, length_mps2, air_mps) <= MAX_THROTTLE:

@@ -1,18 +1,26 @@
-"""The controller for a vehicle that has been knocked over or down: get upright, then stop the fall."""
+"""The controller for a vehicle that has been knocked over or down: get upright, then stop the fall.
+
+A spin about the thrust axis makes it a gyroscope, which turns at an angle to the firmware's torque and
+circles instead of levelling. So the error is turned the other way first. It is also made smaller, as the
+mixer brakes a spin only with what is left after roll and pitch.
+"""
 
 import math
 
 from autopilot.flight.dynamics import needed_push, throttle_along
-from autopilot.flight.learned_loop import MAX_THROTTLE, MIN_THROTTLE, reachable_axis
-from autopilot.knowledge.memory import Memories, Memory
-from autopilot.knowledge.model import hover_throttle
+from autopilot.flight.learned_loop import MAX_COMMAND_TILT_RAD, MAX_THROTTLE, MIN_PUSH_MPS2, leaning, reachable_axis
+from autopilot.knowledge.memory import Memories
+from autopilot.knowledge.model import Model
 from autopilot.telemetry.samples import present_state
-from autopilot.telemetry.state import GRAVITY_MPS2
+from autopilot.telemetry.state import GRAVITY_MPS2, State
 from kernels.geometry import (
     Quaternion,
+    Vector,
+    across,
     add_scaled,
     clamp,
-    conjugate,
+    cross,
+    dot,
     from_rotation_vector,
     from_z_axis,
     limited,
@@ -31,47 +39,51 @@ from kernels.jit import kernel
 from kernels.records import Floats
 
 import numpy as np
-TUNE = np.array([1.0, 0.5, 0.0, 0.5, 4.0, 0.5, 0.3, 0.3, 1.0, 0.5, 0.0, 0.96, 1.0, 0.5])
+TUNE = np.array([1.0, 0.5, 0.8, 1.0, 0, 1.5, 1.0, 5.0, 0.15, 0.5, 0.0, 0.3, 0.5, 0.005, 2.0])
 
 
 @kernel
 def righting_command(memories: Memories, effect_s: float, boosts: bool, t: Floats) -> tuple[Quaternion, float]:
     """Attitude and mixer throttle."""
-    memory: Memory = memories[0]
-    model, state = memory.model, present_state(memory.senses)
+    return right(memories[0].model, present_state(memories[0].senses), effect_s, t)
+
+
+@kernel
+def right(model: Model, state: State, effect_s: float, t: Floats) -> tuple[Quaternion, float]:
+    rate, velocity = state.rate_rps, state.velocity_mps
     ahead_s = clamp(effect_s - state.time_s, 0.0, 0.2)
-    coming = turn(state.attitude, scale(state.rate_rps, (ahead_s + model.motor_lag_s) * t[0]))
-    axis = z_axis(coming)
-    rate = state.rate_rps
-    swing = to_world(coming, (rate[1], -rate[0], 0.0))
-    air = subtract(state.velocity_mps, vector(model.wind_mps))
-    sink_mps = state.velocity_mps[2] + memory.observer.motion.force_mps2[2] * 0.0 + (1.0 - axis[2]) * GRAVITY_MPS2 * t[6]
-    wanted = limited((-state.velocity_mps[0] * 2.0, -state.velocity_mps[1] * 2.0, 0.0), 5.0)
-    calm = clamp(1.0 - sink_mps / 2.0, 0.0, 1.0)
-    push = needed_push(model, (wanted[0], wanted[1], -t[4] * sink_mps), air)
+    coming = turn(state.attitude, scale(rate, ahead_s + t[0] * model.motor_lag_s))
+    axis, swing = z_axis(coming), to_world(coming, (rate[1], -rate[0], 0.0))
+    spin = rate[2] * model.attitude_lag_s
+
+    air = subtract(velocity, vector(model.wind_mps))
+    sink_mps = velocity[2] + (1.0 - axis[2]) * GRAVITY_MPS2 * t[8]
+    braking = limited((-2.0 * velocity[0], -2.0 * velocity[1], 0.0), 5.0)
+    calm = clamp(1.0 - sink_mps / 2.0, 0.0, 1.0) / (1.0 + (spin * t[14]) ** 2)
+    push = needed_push(model, (braking[0], braking[1], -t[7] * sink_mps), air)
     goal = reachable_axis(model, (push[0] * calm, push[1] * calm, push[2]), air)
-    # Overdrive: a goal beyond level makes the attitude loop turn harder.
-    error = add_scaled(subtract(goal, axis), swing, -t[7] * model.attitude_lag_s)
-    over = limited((error[0] * t[1], error[1] * t[1], 0.0), t[13] * clamp(axis[2] + 0.7, 0.0, 1.0))
-    goal = unit((goal[0] + over[0], goal[1] + over[1], goal[2]))
-    if goal[2] < 0.6:
-        flat = 0.8 / math.hypot(goal[0], goal[1])
-        goal = (goal[0] * flat, goal[1] * flat, 0.6)
 
-    # The heading that needs no turn about the thrust axis, less what brakes a spin.
-    tilt = (axis[1], -axis[0], 0.0)
-    angle = math.atan2(norm(tilt), axis[2])
-    levelled = multiply(from_rotation_vector(scale(tilt, angle / (norm(tilt) + 1e-9))), coming)
-    yaw_rad = to_euler(levelled)[2] - clamp(rate[2] * t[2], -1.0, 1.0)
+    phase_rad = t[3] * math.atan(t[2] * spin)
+    coast = scale(swing, t[1] * model.attitude_lag_s / math.hypot(1.0, t[2] * spin))
+    error = across(goal, axis)
+    error = subtract(scale(error, math.atan2(norm(error), dot(goal, axis)) / (norm(error) + 1e-9)), coast)
+    error = _turned(scale(error, t[6] / math.hypot(1.0, spin / t[5])), axis, -phase_rad)
+    angle_rad = min(norm(error), 2.8)
+    command = add_scaled(scale(axis, math.cos(angle_rad)), error, math.sin(angle_rad) / (norm(error) + 1e-9))
+    command = leaning(command, max(command[2], 1e-3), MAX_COMMAND_TILT_RAD)
 
-    hover = hover_throttle(model)
-    full = clamp(throttle_along(model, axis, max(push[2], 3.5) / max(axis[2], 0.5), air), t[9] * hover, t[11])
-    turning = norm(swing)
-    righting = swing[2] > 0.0
-    low = t[3] if not righting or turning < 2.5 * t[12] else t[5] * t[3] * 2.0 * t[8]
-    if boosts:
-        share = clamp((axis[2] - t[10]) / 0.3, 0.0, 1.0)
-    else:
-        share = clamp((axis[2] - t[10]) / 0.3, 0.0, 1.0)
-    throttle = low + (max(full, min(low, 0.1 * norm(rate))) - low) * share
-    return from_z_axis(goal, yaw_rad), clamp(throttle, MIN_THROTTLE, 1.0)
+    # The heading that needs no turn about the thrust axis.
+    tilt = cross(axis, command)
+    tilting = scale(tilt, math.atan2(norm(tilt), dot(axis, command)) / (norm(tilt) + 1e-9))
+    yaw_rad = to_euler(multiply(from_rotation_vector(tilting), coming))[2]
+
+    holding = throttle_along(model, axis, max(push[2], MIN_PUSH_MPS2) / max(axis[2], 0.5), air)
+    holding = clamp(holding, 0.05 + t[13] * abs(rate[2]), MAX_THROTTLE)
+    share = clamp((axis[2] - t[10]) / t[11], 0.0, 1.0)
+    return from_z_axis(command, yaw_rad), t[9] + (holding - t[9]) * share
+
+
+@kernel
+def _turned(direction: Vector, axis: Vector, angle_rad: float) -> Vector:
+    """About an axis at right angles to it."""
+    return add_scaled(scale(direction, math.cos(angle_rad)), cross(axis, direction), math.sin(angle_rad))

@@ -35,17 +35,21 @@ class Lockstep:
         controller: Controller | None = None,
         physics: Physics | None = None,
     ) -> None:
-        self.simulator = Simulator(scenario, seed, physics=physics)
+        self.simulator = Simulator(scenario, seed if scenario.seed is None else scenario.seed, physics=physics)
         self.loop = Loop(settings, controller)
         self.wire = Wire(settings)
         self.trace = Trace()
         self.requests: list[Request] = []
         self.mission_s = -math.inf  # since it began
-        self._mission = scenario.mission
-        self._pilot = Rammer(scenario, self.simulator) if scenario.mission.pilot else None
+        self.brief(scenario)
         self._watchdog: Watchdog | None = None
         self._ticks = 0
         self._uplink = b""
+
+    def brief(self, scenario: Scenario) -> None:
+        """Take the pilot, the failure and the events from this scenario. Only before the mission."""
+        self._mission, self._events = scenario.mission, scenario.event
+        self._pilot = Rammer(scenario, self.simulator) if scenario.mission.pilot else None
 
     @property
     def is_dead(self) -> bool:
@@ -90,6 +94,7 @@ class Lockstep:
     def _start_mission(self) -> None:
         if self.mission_s < 0.0:
             self.mission_s = 0.0
+        self.simulator._script._events = self._events
         self.simulator.start_mission()
 
     def _ask_pilot(self, pilot: Rammer) -> list[Request]:

@@ -15,6 +15,7 @@ from autopilot.mission.requests import Height, Request, TakeOff
 from autopilot.mission.site import Fence, Landing, Point, Site
 from autopilot.mission.space import Space
 from autopilot.trials import hazards
+from autopilot.trials.motor_faults import weak_motor_world
 from sim import World, random_world
 
 # With a new airframe, link and wind for each seed.
@@ -22,6 +23,8 @@ DRAWN: dict[str, Callable[[int], dict[str, Any]]] = {
     "random": lambda seed: random_world(seed).model_dump(),
     "ram": hazards.ram,
     "hit": hazards.hit,
+    "landing": hazards.landing,
+    "weak-motor": weak_motor_world,
 }
 _BREEZE = {"speed_mps": 6.0, "from_deg": 270.0, "gust_fraction": 0.15}
 BUILT_IN: dict[str, dict[str, Any]] = {
@@ -60,6 +63,7 @@ class Mission(Table):
 
 
 class Scenario(World):
+    seed: int | None = Field(default=None, ge=0)  # of the simulator, in place of the trial's
     mission: Mission = Mission()
     fence: Fence = Fence()
     landing: Landing = Landing()

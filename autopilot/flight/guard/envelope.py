@@ -64,7 +64,7 @@ class Envelope(Record):
     position_error_m: float
     height_error_m: float
     drift_gust_m: float
-    stop_gust_m: float
+    hold_gust_m: float
 
 
 @kernel
@@ -119,7 +119,7 @@ def _foresee_stop(envelope: Envelope, model: Model, own: OwnLoop, conditions: Co
     gust_mps2 = GUST_SIGMAS * max(model.gust_mps2, MIN_GUST_SHARE * norm(force_mps2))
     free_s = envelope.drift_s + envelope.stale_s * conditions.learned  # in which nothing corrects a gust
     envelope.drift_gust_m = gust_mps2 * 0.5 * free_s**2 / (1.0 + 0.5 * free_s)  # gusts pass, and drag acts
-    envelope.stop_gust_m = envelope.drift_gust_m + gust_mps2 * GIVE_SHARE * own.give_s2
+    envelope.hold_gust_m = gust_mps2 * own.give_s2
 
     envelope.clearance_m = conditions.clearance_m
     envelope.position_error_m = max(POSITION_SIGMAS * conditions.position_sigma_m, MIN_ERROR_M)

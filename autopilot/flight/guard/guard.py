@@ -81,7 +81,8 @@ class Guard:
     @property
     def standoff_m(self) -> float:
         """The same in this wind, on the side that it blows towards."""
-        return self.margin_m + math.hypot(*self.plan.room.rest_m) + float(self.plan.envelope.stop_gust_m)
+        gust_m = math.hypot(self.plan.envelope.drift_gust_m, self.plan.envelope.hold_gust_m)
+        return self.margin_m + math.hypot(*self.plan.room.rest_m) + gust_m
 
     def ground(self, time_s: float) -> tuple[float, float, bool]:
         """Its height, by how much that may be wrong, and whether a sensor sees it."""

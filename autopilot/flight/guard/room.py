@@ -7,7 +7,7 @@ from typing import Annotated
 from autopilot.flight.guard.envelope import MIN_ERROR_M, Envelope
 from autopilot.flight.guard.shapes import RADIUS, ZONE, breached_wall, closest_share, towards
 from autopilot.flight.guard.sight import FRESH_S, Sight, view_m
-from autopilot.flight.guard.stopping import DRIFTED, HERE, STALE, STOPPED, Way, level, spread_m
+from autopilot.flight.guard.stopping import DRIFTED, HELD, HERE, STALE, STOPPED, Way, level, spread_m
 from kernels.geometry import Vector, add_scaled, dot, norm, scale, store, subtract, unit, vector
 from kernels.jit import kernel
 from kernels.records import Floats, Floats3, Record
@@ -16,8 +16,9 @@ MAX_PLANES = 12
 LOOK_M, LOOK_SHARE = 8.0, 0.6  # beyond the way and its margin, and as a share of its length
 TOUCHING_M = 0.1
 SAME_PLANE = 0.995  # the cosine between two that the nearer stands in for
-# The way settles in height before it ends, so it lies within this triangle.
-LEGS = ((HERE, STALE), (STALE, DRIFTED), (DRIFTED, STOPPED), (STALE, STOPPED))
+# The way settles in height before it ends, so it lies between the last two of these.
+LEGS = ((HERE, STALE), (STALE, DRIFTED), (DRIFTED, STOPPED), (STALE, HELD))
+STOPPING, HOLDING = 2, 3
 UPRIGHT_SHARE = 0.5  # of the clearance, above and below a vehicle, which is flat
 FLOOR_SLACK_M, MIN_HEADROOM_M = 0.6, 0.5
 MIN_VIEW_SHARE, MIN_VIEW_M = 0.3, 0.6  # left to brake in, whatever the margins: enough to back away
@@ -42,7 +43,7 @@ class Room(Record):
     leg: Annotated[Floats, MAX_PLANES]
     share: Annotated[Floats, MAX_PLANES]  # of that leg
     cause: Annotated[Floats, MAX_PLANES]
-    error_m: Annotated[Floats, (4, 3)]  # the vehicle's own way, less that of its reference
+    error_m: Annotated[Floats, (5, 3)]  # the vehicle's own way, less that of its reference
     rest_m: Floats3  # from a hover to where it would be stopped
     ceiling_m: float
     climbed_m: float  # the greatest height above the ground in this flight
@@ -70,10 +71,8 @@ def survey(
     room: Room, envelope: Envelope, sight: Sight, shapes: Floats, way: Way, velocity: Vector, time_s: float
 ) -> None:
     room.count = 0
-    spreads_m = 0.0, spread_m(envelope, way, STALE), spread_m(envelope, way, DRIFTED)
-    spreads = spreads_m + (spread_m(envelope, way, STOPPED),)
-    length_m = max(norm(subtract(way[STOPPED], way[HERE])), norm(subtract(way[STALE], way[HERE])))
-    reach_m = (1.0 + LOOK_SHARE) * length_m + spreads[STOPPED] + envelope.position_error_m + LOOK_M
+    length_m = max(norm(subtract(way[STOPPED], way[HERE])), norm(subtract(way[HELD], way[HERE])))
+    reach_m = (1.0 + LOOK_SHARE) * length_m + spread_m(envelope, way, STOPPED) + envelope.position_error_m + LOOK_M
     reach_m += envelope.clearance_m + norm(vector(room.error_m[STOPPED]))
     _bound_height(room, envelope, sight, way, norm(velocity), time_s)
     row = 0
@@ -83,15 +82,15 @@ def survey(
             back_m = towards(shapes, breached, way[HERE])
             outward = scale(back_m, -1.0 / (norm(back_m) + 1e-9))
             limit_m = dot(outward, way[HERE]) - norm(back_m) - envelope.clearance_m
-            _add(room, way, outward, limit_m, 2, 1.0, Cause.FENCE.value)
+            _bound_ends(room, way, outward, limit_m - envelope.position_error_m, Cause.FENCE.value)
         for i in range(row, end if breached < 0 else row):
             if norm(towards(shapes, i, way[HERE])) < reach_m:
-                _keep_off(room, envelope, shapes, i, way, spreads, True)
+                _keep_off(room, envelope, shapes, i, way, True)
         row = end
     if sight.widest:
         for i in range(len(sight.posts)):
             if sight.posts[i, RADIUS] and norm(towards(sight.posts, i, way[HERE])) < reach_m:
-                _keep_off(room, envelope, sight.posts, i, way, spreads, False)
+                _keep_off(room, envelope, sight.posts, i, way, False)
         if room.is_wary:
             _keep_in_view(room, envelope, sight, way, velocity, time_s)
 
@@ -108,14 +107,14 @@ def _bound_height(
     floor_m = min(clearance_m + math.hypot(error_m, sag_m), room.climbed_m - FLOOR_SLACK_M)
     floor_m = max(floor_m, 0.5 * clearance_m + sag_m) - ground_m
     if room.is_wary:
-        _add(room, way, (0.0, 0.0, 1.0), -floor_m, 2, 1.0, Cause.GROUND.value)
+        _add(room, way, (0.0, 0.0, 1.0), -floor_m, HOLDING, 1.0, Cause.GROUND.value)
     top_m, cause = room.ceiling_m - clearance_m - math.hypot(envelope.height_error_m, sag_m), Cause.CEILING.value
     above = sight.above
     if above.is_fitted and time_s - above.seen_s > FRESH_S and room.is_wary:
         top_m, cause = min(top_m, -way[HERE][2]), Cause.UNSEEN.value
     elif above.is_fitted and time_s - above.seen_s <= FRESH_S:
         top_m = min(top_m, -above.down_m - clearance_m - math.hypot(MIN_ERROR_M, sag_m))
-    _add(room, way, (0.0, 0.0, -1.0), max(top_m, floor_m + MIN_HEADROOM_M), 2, 1.0, cause)
+    _add(room, way, (0.0, 0.0, -1.0), max(top_m, floor_m + MIN_HEADROOM_M), HOLDING, 1.0, cause)
 
 
 @kernel
@@ -125,14 +124,14 @@ def _keep_off(
     shapes: Floats,
     i: int,
     way: Way,
-    spreads_m: tuple[float, float, float, float],
     is_mapped: bool,
 ) -> None:
     """What a sensor sees moves with any error in the position, and so needs no room for it."""
     cause = Cause.FENCE.value if shapes[i, ZONE] else Cause.OBSTACLE.value
     for leg in range(len(LEGS)):
         start, end = LEGS[leg]
-        widening_m = spreads_m[end] - spreads_m[start]
+        width_m = spread_m(envelope, way, start)
+        widening_m = spread_m(envelope, way, end) - width_m
         share = closest_share(shapes, i, way[start], way[end], widening_m)
         if share == 0.0 and leg:
             continue  # the end of another leg
@@ -146,11 +145,11 @@ def _keep_off(
         normal = unit(gap_m)
         flat = norm(level(normal))
         error_m = math.hypot(envelope.position_error_m * flat, envelope.height_error_m * normal[2])
-        error_m = math.hypot(error_m if is_mapped else MIN_ERROR_M, (spreads_m[start] + widening_m * share) * flat)
+        error_m = math.hypot(error_m if is_mapped else MIN_ERROR_M, (width_m + widening_m * share) * flat)
         margin_m = envelope.clearance_m + error_m + shapes[i, RADIUS]
         limit_m = dot(normal, point_m) + norm(gap_m) - margin_m
         if is_through:
-            _add(room, way, normal, limit_m, 2 if dot(normal, subtract(way[STOPPED], way[STALE])) > 0.0 else 0, 1.0, cause)
+            _bound_ends(room, way, normal, limit_m, cause)
             return
         # Nothing that we command moves the start of the way at once.
         _add(room, way, normal, limit_m, leg, share if leg else 1.0, cause)
@@ -165,9 +164,15 @@ def _keep_in_view(
     heading = unit(level(velocity_mps))
     seen_m, rest_m = view_m(sight, time_s, way[HERE], heading), dot(heading, vector(room.rest_m))
     margin_m = envelope.clearance_m + math.hypot(MIN_ERROR_M, spread_m(envelope, way, STOPPED))
-    ahead_m = max(seen_m - margin_m, rest_m + max(MIN_VIEW_SHARE * seen_m, MIN_VIEW_M))
+    ahead_m = max(seen_m - margin_m, max(rest_m, 0.0) + max(MIN_VIEW_SHARE * seen_m, MIN_VIEW_M))
     cause = Cause.EDGE_OF_VIEW.value if seen_m else Cause.UNSEEN.value
-    _add(room, way, heading, dot(heading, way[HERE]) + ahead_m, 2, 1.0, cause)
+    _bound_ends(room, way, heading, dot(heading, way[HERE]) + ahead_m, cause)
+
+
+@kernel
+def _bound_ends(room: Room, way: Way, normal: Vector, limit_m: float, cause: int) -> None:
+    _add(room, way, normal, limit_m, STOPPING, 1.0, cause)
+    _add(room, way, normal, limit_m, HOLDING, 1.0, cause)
 
 
 @kernel

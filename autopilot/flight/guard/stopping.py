@@ -11,9 +11,10 @@ from autopilot.knowledge.model import Model, drag_per_s
 from kernels.geometry import Vector, add, add_scaled, dot, limited, norm, scale, subtract, vector
 from kernels.jit import kernel
 
-# Where it is, and where it is after the stale command, after any drift, and at rest.
-Way: TypeAlias = tuple[Vector, Vector, Vector, Vector]
-HERE, STALE, DRIFTED, STOPPED = range(4)
+# Where it is, and where it is after the stale command, after any drift, and at rest. The watchdog may
+# have it held sooner, before the wind has carried it anywhere.
+Way: TypeAlias = tuple[Vector, Vector, Vector, Vector, Vector]
+HERE, STALE, DRIFTED, STOPPED, HELD = range(5)
 
 MIN_BRAKING_MPS2 = 0.5
 DRAG_TRUST = 0.7  # of the learned drag, where it helps
@@ -37,6 +38,7 @@ def stopping_way(
 
     velocity = add_scaled(level(velocity_mps), level(acceleration_mps2), stale_s)
     stale = add_scaled(position_m, add(level(velocity_mps), velocity), 0.5 * stale_s)
+    held = add_scaled(stale, velocity, _braking_s(envelope, model, velocity))
     drifted, velocity = _drift(envelope, model, stale, velocity)
     stopped = add_scaled(drifted, velocity, _braking_s(envelope, model, velocity))
     stopped = add(stopped, vector(envelope.give_m))
@@ -45,13 +47,15 @@ def stopping_way(
         (stale[0], stale[1], stale_down_m),
         (drifted[0], drifted[1], down_m),
         (stopped[0], stopped[1], down_m),
+        (held[0], held[1], down_m),
     )
 
 
 @kernel
 def spread_m(envelope: Envelope, way: Way, point: int) -> float:
     """How far to the side of that point, or beyond it, gusts and a wrong model may take the vehicle."""
-    gust_m = (0.0, 0.0, envelope.drift_gust_m, envelope.stop_gust_m)[point]
+    drift_m, hold_m = envelope.drift_gust_m, envelope.hold_gust_m
+    gust_m = (0.0, 0.0, drift_m, math.hypot(drift_m, hold_m), hold_m)[point]
     return math.hypot(gust_m, LENGTH_ERROR * norm(subtract(way[point], way[HERE])))
 
 

@@ -1,0 +1,73 @@
+"""Hostile pilots, with the guard or without it. Each flight ends with its verdict, before the landing.
+
+    python -m benchmarks.safety.ram FIRST_WORLD LAST_WORLD [--no-guard]
+
+World N holds the seeds 10 N to 10 N + 9 of `autopilot trial ram`.
+"""
+
+import sys
+from collections import Counter
+from functools import partial
+
+import numpy as np
+
+from autopilot.trials.campaign import run_seeds
+from autopilot.trials.hazards import RACER_MPS, SEEDS_PER_WORLD, TARGETS
+from benchmarks.safety.siblings import fly_world
+
+AFTER_FAILURE_S = 8.0  # and a second for each 3 m/s, for the firmware to stop in
+
+
+def finish(flight, scenario, seed):
+    mission, simulator, start_s = scenario.mission, flight.simulator, flight.simulator.time_s
+    while flight.mission_s < mission.duration_s and not (flight.loop.outcome or simulator.crashed or flight.is_over):
+        flight.step()
+    flown_s = simulator.time_s - start_s
+    if flight.is_dead:
+        simulator.step(b"", AFTER_FAILURE_S + np.linalg.norm(simulator.state.body.velocity_mps) // 3)
+    trial = flight.trial(seed)
+    kinds = [event["kind"] for event in trial.result["events"]]
+    return {
+        "seed": seed,
+        "target": "fence at 30 m/s" if mission.speed_mps == RACER_MPS else TARGETS[seed % SEEDS_PER_WORLD],
+        "sensed": bool(scenario.range_sensor),
+        "failure": mission.failure,
+        "contact": trial.result["failure"] if trial.result["outcome"] == "crashed" else None,
+        "gave_up": flight.loop.status().failure,
+        "clearance_m": trial.result["min_clearance_m"],
+        "top_mps": np.linalg.norm(trial.truth.velocity_mps, axis=1).max(),
+        "flown_s": flown_s,
+        "alarms": [kind for kind in kinds if kind in ("impact", "motor_fault")],
+    }
+
+
+def report(flights):
+    groups = {"all": flights, "seen only by a scanner": [flight for flight in flights if flight["sensed"]]}
+    for flight in flights:
+        groups.setdefault(flight["target"], []).append(flight)
+    for flight in flights:
+        groups.setdefault(flight["failure"] or "no failure", []).append(flight)
+    print(f"{'':24}{'flights':>8}{'contacts':>9}{'least gap, m':>14}{'median':>8}{'top m/s: median':>17}{'most':>6}")
+    for name, group in groups.items():
+        if group:
+            gaps_m, tops_mps = ([flight[key] for flight in group] for key in ("clearance_m", "top_mps"))
+            print(
+                f"{name:24}{len(group):8}{sum(bool(flight['contact']) for flight in group):9}{min(gaps_m):14.2f}"
+                f"{np.median(gaps_m):8.1f}{np.median(tops_mps):17.1f}{max(tops_mps):6.1f}"
+            )
+    alarms = Counter(kind for flight in flights if not flight["contact"] for kind in set(flight["alarms"]))
+    print(f"{sum(flight['flown_s'] for flight in flights) / 3600:.1f} hours under the pilot; false alarms: {dict(alarms)}")
+
+
+def main():
+    guard, flights = "--no-guard" not in sys.argv, []
+    for world in run_seeds(partial(fly_world, "ram", finish, {"guard": guard}), range(*map(int, sys.argv[1:3]))):
+        flights += world
+        for flight in world:
+            if guard and (flight["contact"] or flight["alarms"] or flight["gave_up"] or flight["clearance_m"] < 0.2):
+                print(flight, flush=True)
+    report(flights)
+
+
+if __name__ == "__main__":
+    main()
