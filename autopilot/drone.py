@@ -1,5 +1,6 @@
 """Fly from a Python script, through the same processes, checks and gate as `autopilot fly`."""
 
+import time
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -13,11 +14,15 @@ from autopilot.link.connection import read_signing_key
 from autopilot.link.transport import Endpoint
 from autopilot.mission.files import checked
 from autopilot.mission.paths import DEFAULT_DURATION_S, DEFAULT_HEIGHT_M, load_path
-from autopilot.mission.plan import TAKE_OFF_POINT, check_route
-from autopilot.mission.requests import Follow, GoTo, Land, Request, Settings, TakeOff
-from autopilot.mission.site import Point, Site, load_site
+from autopilot.mission.plan import TAKE_OFF_POINT, check_route, check_way
+from autopilot.mission.requests import Follow, GoTo, Land, Request, Settings, Steer, TakeOff
+from autopilot.mission.site import Point, load_site
+from autopilot.mission.waypoints import MIN_HEIGHT_M
 from autopilot.status import Status, Tracking
 from autopilot.telemetry.state import State
+
+STEER_EVERY_S = 0.05
+MAX_STEER_S = 3600.0
 
 
 def connect(
@@ -59,7 +64,7 @@ def connect(
     except BaseException:
         flight.close()
         raise
-    return Drone(flight, settings.site)
+    return Drone(flight, settings)
 
 
 class Drone:
@@ -69,9 +74,9 @@ class Drone:
     taken over. Leaving the `with` block for any reason means hold, then land.
     """
 
-    def __init__(self, flight: LiveFlight, site: Site) -> None:
+    def __init__(self, flight: LiveFlight, settings: Settings) -> None:
         self._flight = flight
-        self._site = site
+        self._site, self._speed = settings.site, settings.speed
         self._target_m: Point | None = None  # north, east, up; None on the ground
 
     def __enter__(self) -> Self:
@@ -108,25 +113,46 @@ class Drone:
         self._carry_out(request, end_m)
 
     def goto(self, north: float, east: float, up: float) -> None:
-        """In a straight line, to a point in metres from the first take-off point."""
+        """Around what is mapped, to a point in metres from the first take-off point."""
         request = checked(GoTo, {"north": north, "east": east, "up": up}, "goto")
         end_m = (request.north, request.east, request.up)
-        check_route(self._site, "the way there", self._flying_at(), end_m)
+        check_way(self._site, "the way there", self._flying_at(), end_m)
         self._carry_out(request, end_m)
 
     def follow(self, path: str | PathLike[str], duration_s: float = DEFAULT_DURATION_S) -> Tracking:
         """A named path, for this long and starting from here, or the path in a CSV file."""
         loaded = load_path(path, self._flying_at(), duration_s)
-        check_route(self._site, loaded.name, self._flying_at(), loaded.points[:, :3])
+        check_route(self._site, loaded.name, loaded.points[:, :3])
+        check_way(self._site, f"the way to {loaded.name}", self._flying_at(), loaded.points[0, :3])
         north, east, up, _ = loaded.points[-1].tolist()
         self._carry_out(Follow(path=loaded), (north, east, up))
         return self.status.tracking
 
-    def land(self) -> None:
-        """Straight down, and disarm."""
-        north, east, _ = self._flying_at()
-        check_route(self._site, "the landing", self._flying_at(), (north, east, 0.0))
-        self._carry_out(Land(), None)
+    def steer(
+        self,
+        north: float = 0.0,
+        east: float = 0.0,
+        up: float = 0.0,
+        yaw_dps: float = 0.0,
+        duration_s: float = 1.0,
+    ) -> None:
+        """Fly as a pilot would, at this velocity in m/s, as far as the guard allows. It then brakes."""
+        request = checked(
+            Steer, {"north_mps": north, "east_mps": east, "up_mps": up, "yaw_dps": yaw_dps}, "steer"
+        )
+        if not 0.0 < duration_s <= MAX_STEER_S:
+            raise BadInput(f"steer: duration_s must be above 0 and at most {MAX_STEER_S:g}")
+        end_s = time.monotonic() + duration_s / self._speed
+        while self._flying_at() and (left_s := end_s - time.monotonic()) > 0.0:
+            self._flight.submit(request)
+            time.sleep(min(STEER_EVERY_S / self._speed, left_s))
+        if state := self.state:
+            self._target_m = (*state.position_m[:2], max(state.height_m, MIN_HEIGHT_M))
+
+    def land(self, home: bool = False) -> None:
+        """On the nearest clear spot, or back on the site's landing spot, and disarm."""
+        self._flying_at()
+        self._carry_out(Land(home=home), None)
 
     def result(self) -> dict[str, Any]:
         """What `autopilot fly --json` prints."""

@@ -124,6 +124,7 @@ class Loop:
             guard=decider.guard.status(decider.procedures.time_s),
             recovering=decider.procedures.recovering,
             charge=decider.vigil.energy.charge,
+            motors=self.learner.motor_effectiveness(),
             link=LinkHealth(
                 session.streams.rates_hz, self._age_s, session.streams.thin, session.link_objection()
             ),
@@ -168,5 +169,7 @@ class Loop:
             return []
         if session := self._search.session:
             self.session, self._reboots = session, self.decoder.clock.reboots
-            self.decider = Decider(self._settings, self.learner, session, self.decoder, self._events, self._controller)
+            self.decider = Decider(
+                self._settings, self.learner, session, self.decoder, self._events, self._controller
+            )
         return outgoing

@@ -88,6 +88,7 @@ class Status:
     guard: GuardStatus = GuardStatus()
     recovering: bool = False  # from a hit
     charge: float | None = None  # of the battery, from 0 to 1
+    motors: list[float] | None = None  # the effectiveness of each, by number: about 1 if healthy
     link: LinkHealth | None = None
     findings: list[Finding] | None = None  # None until the parameters have been read
     tracking: Tracking = Tracking()

@@ -43,7 +43,7 @@ class Script:
         self, world: World, state: State, firmware: Firmware, channels: list[Channel[Any]], ranging: Ranging
     ) -> None:
         self.due_us = NEVER_US
-        self._events, self._wind = world.event, world.wind
+        self._wind = world.wind
         self.firmware = firmware  # a reboot replaces it
         self._state, self._channels = state, channels
         self._pending: list[tuple[int, Callable[[], None]]] = []
@@ -54,9 +54,9 @@ class Script:
         state.air.mean_mps[:] = state.air.scripted_mps
         state.air.gust_fraction = world.wind.gust_fraction
 
-    def start(self, clock: str, now_us: int) -> None:
-        """Start the events that are timed `since` this."""
-        for event in self._events:
+    def start(self, events: list[Event], clock: str, now_us: int) -> None:
+        """Start those that are timed `since` this."""
+        for event in events:
             if event.since == clock:
                 at_us = now_us + microseconds(event.t_s)
                 self._schedule(at_us, partial(self._play, event, at_us))

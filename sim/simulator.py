@@ -27,7 +27,7 @@ from sim.physics.contact import CAUSES, INTACT
 from sim.placement import place_boxes, place_fence
 from sim.ranging import Ranging
 from sim.view import view
-from sim.world import Beam, Pilot, Scanner, World
+from sim.world import Beam, Event, Pilot, Scanner, World
 
 UPRIGHT_RAD = math.radians(15)
 
@@ -84,7 +84,7 @@ class Simulator:
         firmware.boot()
 
         self._script = Script(world, self.state, firmware, [self._uplink, self._downlink], ranging)
-        self._script.start("start", self._port.now_us)
+        self._script.start(world.event, "start", self._port.now_us)
         self._restart_gusts(idle_seed)
         self._log = Truth.array(round(history_s / (TRUTH_TICKS * TICK_S)))
         engine = advance if physics is None else partial(advance_with, physics)
@@ -147,10 +147,10 @@ class Simulator:
             if now_us >= end_us:
                 return self._downlink.take(end_us)
 
-    def start_mission(self) -> None:
-        """Start the clock of the scripted events, and the gusts that belong to this seed."""
+    def start_mission(self, events: list[Event] | None = None) -> None:
+        """Start the clock of these events or the world's, and the gusts that belong to this seed."""
         self._restart_gusts(self._gust_seed)
-        self._script.start("mission", self._port.now_us)
+        self._script.start(self.world.event if events is None else events, "mission", self._port.now_us)
 
     def truth(self) -> np.recarray[Any, Any]:
         """What really happened, at 50 Hz: a copy of the log, with the fields of `sim.engine.Truth`."""

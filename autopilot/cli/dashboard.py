@@ -16,7 +16,7 @@ from rich.text import Text
 from autopilot.cli.output import estimates_table, notes
 from autopilot.drivers.live import LiveFlight
 from autopilot.mission.requests import Land, Request
-from autopilot.status import Phase, Status
+from autopilot.status import GuardState, Phase, Status
 
 REDRAW_S = 0.25
 SLOW_START_S = 5.0
@@ -25,7 +25,23 @@ AUTHORITIES = {
     "firmware": Text("the firmware's loop", "bold yellow"),
     "learned": Text("the learned loop", "bold green"),
 }
-ALARMS = {"impact", "failure", "crashed", "taken_over", "aborted", "low_stick", "recording_stopped"}
+GUARD_STYLES = {
+    GuardState.CLEAR: "green",
+    GuardState.INTERVENING: "bold yellow",
+    GuardState.BLIND: "bold red",
+    GuardState.NO_AUTHORITY: "dim",
+}
+ALARMS = {
+    "impact",
+    "motor_fault",
+    "no_clear_spot",
+    "failure",
+    "crashed",
+    "taken_over",
+    "aborted",
+    "low_stick",
+    "recording_stopped",
+}
 
 
 def attend(flight: LiveFlight, requests: list[Request], on_news: Callable[[], None] = lambda: None) -> None:
@@ -102,6 +118,13 @@ def _panel(status: Status) -> RenderableType:
     why = f" ({status.reason})" if status.authority == "firmware" else ""
     rows.add_row("Authority", AUTHORITIES[status.authority] + Text(why))
     rows.add_row("Phase", f"{status.phase}; {status.mode}, {'armed' if status.armed else 'disarmed'}")
+    guard = status.guard
+    why = guard.reason or ("in sight" if guard.has_range_sensor else "of what is mapped; no range sensor")
+    rows.add_row("Guard", Text(guard.state, GUARD_STYLES[guard.state]) + Text(f" ({why})"))
+    if status.charge is not None:
+        rows.add_row("Battery", f"{status.charge:.0%}")
+    if status.motors:
+        rows.add_row("Motors", "  ".join(f"{n}: {share:.0%}" for n, share in enumerate(status.motors, 1)))
     if state := status.state:
         error = (
             f", {math.dist(state.position_m, status.target_m) * 100:.0f} cm off" if status.target_m else ""

@@ -83,6 +83,7 @@ def sim(scenario: str, url: str, firmware: str | None, stock: bool, speed: float
 @options.controller
 @options.firmware
 @options.excitation
+@click.option("--guard/--no-guard", default=True, help="Without it, to see what it prevents.")
 @options.report
 @options.as_json
 def trial(
@@ -91,12 +92,14 @@ def trial(
     controller: Literal["learned", "firmware"],
     firmware: str | None,
     excitation: bool,
+    guard: bool,
     report: Path | None,
     as_json: bool,
 ) -> int:
     """Fly a scenario in lockstep, on all cores, and judge it on the simulator's truth.
 
-    SCENARIO is a TOML file, or calm, hover, figure8-slow, figure8-fast, wander, demo, bad-link or random.
+    SCENARIO is a TOML file, or calm, hover, figure8-slow, figure8-fast, wander, demo or bad-link, or one
+    that each seed draws anew: random, ram, hit, weak-motor or landing.
     """
     from autopilot.cli import output
     from autopilot.trials.campaign import run_seeds
@@ -106,7 +109,7 @@ def trial(
     if report and len(numbers) > 1:
         raise BadInput("--report needs a single seed")
     load_scenario(scenario, numbers[0], **changes).plan()  # refuses bad input before any worker starts
-    results = run_seeds(partial(_fly_seed, scenario, changes, controller, excitation, report), numbers)
+    results = run_seeds(partial(_fly_seed, scenario, changes, controller, excitation, guard, report), numbers)
     flights = list(output.progress(results, len(numbers), "Flying"))
     if as_json:
         output.print_json({"flights": flights})
@@ -120,13 +123,14 @@ def _fly_seed(
     changes: dict[str, Any],
     controller: Literal["learned", "firmware"],
     excitation: bool,
+    guard: bool,
     report: Path | None,
     seed: int,
 ) -> dict[str, Any]:
     from autopilot.trials.lockstep import run_trial
     from autopilot.trials.scenario import load_scenario
 
-    flown = run_trial(load_scenario(source, seed, **changes), seed, controller, excitation)
+    flown = run_trial(load_scenario(source, seed, **changes), seed, controller, excitation, guard=guard)
     if report:
         from autopilot.report.page import write_flight_report
 

@@ -16,7 +16,7 @@ from autopilot.drivers.shelf import Shelf
 from autopilot.errors import FlightFailed
 from autopilot.events import Event
 from autopilot.link.transport import Endpoint
-from autopilot.mission.requests import REQUEST, Request, Settings
+from autopilot.mission.requests import REQUEST, Request, Settings, Steer
 from autopilot.status import Outcome, Phase, Status, flight_json
 
 EXIT_TIMEOUT_S = 3.0  # for a loop that has nothing left to do
@@ -88,7 +88,7 @@ class LiveFlight:
 
     def submit(self, *requests: Request) -> None:
         """Only once the phase is past STARTING."""
-        self._submitted += len(requests)
+        self._submitted += sum(not isinstance(request, Steer) for request in requests)
         with suppress(OSError):
             for request in requests:
                 self._loop_channel.send_bytes(REQUEST.dump_json(request))

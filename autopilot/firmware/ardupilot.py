@@ -4,7 +4,14 @@ import math
 from collections.abc import Iterator
 from typing import ClassVar
 
-from autopilot.firmware.base import MAX_STALE_ATTITUDE_S, SETPOINT_TIMEOUT_S, Finding, Firmware, OwnLoop, Severity
+from autopilot.firmware.base import (
+    MAX_STALE_ATTITUDE_S,
+    SETPOINT_TIMEOUT_S,
+    Finding,
+    Firmware,
+    OwnLoop,
+    Severity,
+)
 from autopilot.mavlink import Message, command, mavlink
 
 STABILIZE, ACRO, GUIDED, LAND, BRAKE = 0, 1, 4, 9, 17
@@ -19,7 +26,7 @@ TILT_ACCELERATION_NAMES = ("ATC_ACCEL_R_MAX", "ATC_ACCEL_P_MAX")  # centidegrees
 SIMULATOR_NAME = "SIM_SPEEDUP"  # a parameter that only its simulator has
 GCS_FAILSAFE_LAND = 5
 GCS_TIMEOUT_S = 2.0  # the shortest that it documents
-GCS_CHECK_S = 0.33 # it looks for that silence three times a second
+GCS_CHECK_S = 0.33  # it looks for that silence three times a second
 BRAKE_MODE_MPS2 = 7.5
 CENTI = 0.01
 # Renamed in 4.7, which has the first few in metres and degrees.

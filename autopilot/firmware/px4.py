@@ -5,7 +5,14 @@ import struct
 from collections.abc import Iterator
 from typing import ClassVar
 
-from autopilot.firmware.base import MAX_STALE_ATTITUDE_S, SETPOINT_TIMEOUT_S, Finding, Firmware, OwnLoop, Severity
+from autopilot.firmware.base import (
+    MAX_STALE_ATTITUDE_S,
+    SETPOINT_TIMEOUT_S,
+    Finding,
+    Firmware,
+    OwnLoop,
+    Severity,
+)
 from autopilot.mavlink import Message, command, mavlink
 
 
@@ -115,7 +122,7 @@ class Px4(Firmware):
         return streams
 
     def missing_parameters(self) -> list[str]:
-        absent = () if self._older_than(1, 14) else ("COM_OBL_ACT",)
+        absent: tuple[str, ...] = () if self._older_than(1, 14) else ("COM_OBL_ACT",)
         absent += ("MPC_JERK_AUTO", "MPC_XY_VEL_P_ACC") if self._older_than(1, 11) else ()
         return [name for name in super().missing_parameters() if name not in absent]
 

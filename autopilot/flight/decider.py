@@ -8,9 +8,9 @@ from autopilot.flight.controller import Controller
 from autopilot.flight.guard.guard import STOP, Guard
 from autopilot.flight.procedures import Procedures
 from autopilot.flight.recovery import Recovery, Stage
-from autopilot.flight.vigil import Vigil
 from autopilot.flight.sequencer import Sequencer
 from autopilot.flight.steering import ControllerFailed, Steering
+from autopilot.flight.vigil import Vigil
 from autopilot.knowledge.learner import Learner
 from autopilot.link.session import Session
 from autopilot.mavlink import Message
@@ -72,7 +72,9 @@ class Decider:
             authority.forget_flight()
             self._steering.forget_flight()
             self.recovery.forget_flight()
-            self.guard.stand_down("the firmware has the vehicle" if procedures.vehicle.airborne else "not flying")
+            self.guard.stand_down(
+                "the firmware has the vehicle" if procedures.vehicle.airborne else "not flying"
+            )
             self._controller_failure = None
         if procedures.phase == Phase.ON_PATH:
             requested_m = procedures.reference.requested(state.time_s).position_m

@@ -60,6 +60,8 @@ class Stick:
 def follow_pilot(flight: Procedures, stick: Stick) -> Steps:
     """Until they let go and it has stopped. Each tick reads the stick for itself."""
     flight.phase, flight.wish = Phase.PILOTED, STOP
+    if flight.tracker.start_s is None:
+        flight.tracker = Tracker(flight.time_s)  # so that the times of events count from here
     flight.tell("pilot_start", "The pilot has control")
     while stick.wish(flight.time_s) or not flight.is_resting():
         yield

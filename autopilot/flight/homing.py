@@ -8,7 +8,7 @@ from autopilot.flight.landing import landing_s
 from autopilot.flight.procedures import CRUISE_MPS, Procedures
 from autopilot.flight.travel import ROUTE_ROOM_M, flipped
 from autopilot.knowledge.energy import Energy
-from autopilot.mission.routes import find_route
+from autopilot.mission.routes import search_route
 from autopilot.telemetry.state import GRAVITY_MPS2
 
 RESERVE = 0.15  # of the battery, to land with: where PX4 warns by default
@@ -28,7 +28,7 @@ def watch_battery(flight: Procedures, energy: Energy) -> Steps:
         if drain_per_s := energy.drain_per_s:
             space, here_m = flight.guard.space, flipped(flight.state.position_m)
             home_m, margin_m = (*space.landing_m, here_m[2]), flight.guard.margin_m + ROUTE_ROOM_M
-            route = (yield from find_route(space, here_m, home_m, margin_m)) or [home_m]
+            route = (yield from search_route(space, here_m, home_m, margin_m)) or [home_m]
             speed_mps = min(CRUISE_MPS, space.max_speed_mps)
             way_s = sum(
                 LEG_S + max(math.dist(a, b) / speed_mps, abs(a[2] - b[2]) / moves.MAX_DESCENT_MPS)

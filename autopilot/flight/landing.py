@@ -5,9 +5,9 @@ import math
 from autopilot.errors import FlightFailed
 from autopilot.flight import moves
 from autopilot.flight.helm import Steps
-from autopilot.flight.procedures import CRUISE_MPS, SUNK_M, Procedures
+from autopilot.flight.procedures import CRUISE_MPS, SUNK_M, Procedures, searched
 from autopilot.flight.travel import flipped, go_to, known_space
-from autopilot.mission.routes import clear_spot
+from autopilot.mission.routes import search_spot
 from autopilot.status import Phase
 from kernels.geometry import Vector, z_axis
 
@@ -43,7 +43,9 @@ def land(flight: Procedures) -> Steps:
         yield from _find_clear_spot(flight)
         north, east, down = flight.target().position_m
         if -down > (flare_m := flare_height_m(flight)):
-            yield from flight.fly(moves.move(flight.target(), (north, east, -flare_m), CRUISE_MPS), lambda: _on_ground(flight))
+            yield from flight.fly(
+                moves.move(flight.target(), (north, east, -flare_m), CRUISE_MPS), lambda: _on_ground(flight)
+            )
             yield from flight.wait_for_guard((north, east, -flare_m))
         yield from _touch_down(flight)
     elif lifting:
@@ -68,7 +70,7 @@ def _find_clear_spot(flight: Procedures) -> Steps:
     here_m = flight.target().position_m
     if _on_ground(flight):
         return
-    spot_m = yield from clear_spot(known_space(flight), flipped(here_m), flight.guard.margin_m)
+    spot_m = yield from searched(search_spot(known_space(flight), flipped(here_m), flight.guard.margin_m))
     try:
         if spot_m is None:
             raise FlightFailed("there is no clear spot")

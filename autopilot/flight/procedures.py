@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Generator
+from typing import TypeVar
 
 from autopilot.events import Event
 from autopilot.flight import moves
@@ -14,6 +15,7 @@ from autopilot.knowledge.learner import Learner
 from autopilot.link.session import Session
 from autopilot.mavlink import mavlink
 from autopilot.mission.requests import Settings
+from autopilot.mission.routes import Search
 from autopilot.status import Phase
 from kernels.geometry import Vector
 from kernels.records import Floats
@@ -24,6 +26,9 @@ ARRIVED_M, ARRIVAL_TIMEOUT_S = 0.5, 4.0
 PROGRESS_M, STALL_S = 0.3, 2.0  # a detour that gains less than this in that time is as near as it gets
 RESTING_MPS, MAX_STOP_S = 0.3, 30.0
 MAX_TEXT_BYTES = 50
+SEARCH_STEPS = 3
+
+Result = TypeVar("Result")
 
 
 class Procedures:
@@ -117,6 +122,17 @@ class Procedures:
             elif left_m < PROGRESS_M or self.time_s - gained_s > STALL_S:
                 return
             yield
+
+
+def searched(search: Search[Result]) -> Generator[None, None, Result]:
+    """Run a search for a route or a spot, a few milliseconds in each review."""
+    while True:
+        try:
+            for _ in range(SEARCH_STEPS):
+                next(search)
+        except StopIteration as stop:
+            return stop.value
+        yield
 
 
 def wait(condition: Callable[[], bool], timeout_s: float) -> Generator[None, None, bool]:

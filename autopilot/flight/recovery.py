@@ -80,10 +80,14 @@ class Recovery:
     def _stop(self, time_s: float) -> None:
         state, lasted_s = self._flight.state, time_s - self._since_s
         self._lowest_m = min(self._lowest_m, state.height_m)
-        if lasted_s > MAX_STOPPING_S or (lasted_s > SETTLING_S and math.hypot(*state.velocity_mps) < STOPPED_MPS):
+        if lasted_s > MAX_STOPPING_S or (
+            lasted_s > SETTLING_S and math.hypot(*state.velocity_mps) < STOPPED_MPS
+        ):
             self._enter(Stage.NONE, time_s)
             lost_m = round(self._start_m - self._lowest_m, 1)
-            self._flight.tell("recovered", f"Recovered, after losing {lost_m:g} m of height", height_lost_m=lost_m)
+            self._flight.tell(
+                "recovered", f"Recovered, after losing {lost_m:g} m of height", height_lost_m=lost_m
+            )
 
     def _is_thrown(self) -> bool:
         state = self._learner.state()

@@ -24,7 +24,15 @@ WRECK_S = 3.0  # tilted further than that for this long, it is not coming back
 MIN_FALL_M = 1.5  # disarmed above this height, it falls
 STALL_M, STALL_S = 1.0, 30.0  # a landing that sinks less than this in that time is not ending
 LOW_STICK_US = 1300
-FLYING = (Phase.TAKING_OFF, Phase.EXCITING, Phase.HOLDING, Phase.MOVING, Phase.ON_PATH, Phase.PILOTED, Phase.RETURNING)
+FLYING = (
+    Phase.TAKING_OFF,
+    Phase.EXCITING,
+    Phase.HOLDING,
+    Phase.MOVING,
+    Phase.ON_PATH,
+    Phase.PILOTED,
+    Phase.RETURNING,
+)
 
 
 class Sequencer:
@@ -95,9 +103,8 @@ class Sequencer:
             self._end(Outcome.ABORTED, "telemetry stopped")
         if self._steps is None and self._requests:
             self._steps = self._carry_out(self._requests.popleft())
-        elif self._steps is None and self._procedures.phase == Phase.HOLDING:
-            if self.stick.wish(self._procedures.time_s):
-                self._steps = follow_pilot(self._procedures, self.stick)
+        elif self._procedures.phase == Phase.HOLDING and self.stick.wish(self._procedures.time_s):
+            self._steps = self._steps or follow_pilot(self._procedures, self.stick)
         try:
             if self._steps is not None:
                 next(self._steps)
@@ -148,7 +155,7 @@ class Sequencer:
                 raise FlightFailed("asked to take off while flying")
             self._active, self.outcome, self.failure = True, None, None
             self._flew = self._warned_of_stick = self._rebooted = False
-            yield from take_off(procedures, request)
+            yield from take_off(procedures, request, self._requests)
         elif isinstance(request, Land):
             yield from self._land(request.home)
             return

@@ -8,7 +8,7 @@ from autopilot.flight.foresight import anticipate
 from autopilot.flight.guard.guard import Guard
 from autopilot.flight.learned_loop import blind_command, learned_command
 from autopilot.flight.reference import Target
-from autopilot.flight.righting import TUNE, righting_command
+from autopilot.flight.righting import righting_command
 from autopilot.flight.stiffness import MIN_STIFFNESS
 from autopilot.knowledge.judge import BLOW_S
 from autopilot.knowledge.learner import Learner
@@ -70,7 +70,7 @@ class Steering:
             raise ControllerFailed(f"the controller raised {type(error).__name__}: {error}") from error
 
     def righting(self, effect_s: float) -> list[Message]:
-        command = righting_command(self._learner.memories, effect_s, self._firmware.boosts_throttle, TUNE)
+        command = righting_command(self._learner.memories, effect_s)
         return [self._setpoint(effect_s, AttitudeCommand(*command))]
 
     def firmware(self, effect_s: float, fresh: bool) -> list[Message]:
@@ -82,7 +82,12 @@ class Steering:
         messages = [self._setpoint(effect_s, target)]
         if self.changing_over(effect_s):
             # Until its position loop starts it flies our last attitude, so keep that one right.
-            inputs = self._learner.memories, self._guard.reference.courses, self._guard.reference.points, effect_s
+            inputs = (
+                self._learner.memories,
+                self._guard.reference.courses,
+                self._guard.reference.points,
+                effect_s,
+            )
             command = learned_command(*inputs, MIN_STIFFNESS, 0.0)[:2] if fresh else blind_command(*inputs)
             messages.insert(0, self._setpoint(effect_s, AttitudeCommand(*command)))
         return messages

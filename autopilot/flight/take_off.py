@@ -1,21 +1,23 @@
 """From the checks on the ground to a hover, and the sway that teaches the model."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from autopilot.errors import FlightFailed
 from autopilot.firmware import Severity
 from autopilot.flight import moves
 from autopilot.flight.helm import Steps
-from autopilot.flight.procedures import SUNK_M, Procedures, wait
+from autopilot.flight.procedures import SUNK_M, Procedures, searched, wait
 from autopilot.mavlink import mavlink
-from autopilot.mission.requests import TakeOff
+from autopilot.mission.plan import search_objection
+from autopilot.mission.requests import Follow, TakeOff, Task
 from autopilot.status import Phase
 
 READY_TIMEOUT_S = 90.0  # a GPS fix can take a minute
 LIFT_OFF_M = 1.5
 LIFTED_SHARE = 0.6  # of that height, at which the firmware's take-off is over
 LIFT_OFF_TIMEOUT_S = 15.0
-CLIMB_MARKS = 2001  # under a metre apart on the highest climb
 
 MIN_EXCITATION_HEIGHT_M = 2.0
 MAX_SWAYS = 3
@@ -23,14 +25,15 @@ EXCITE_ABOVE_GAIN_DOUBT = 0.12
 MAX_DRAG_SPREAD = 1.0  # the width of its interval, as a share of it
 
 
-def take_off(flight: Procedures, request: TakeOff) -> Steps:
+def take_off(flight: Procedures, request: TakeOff, later: Sequence[Task]) -> Steps:
+    """The `later` requests are checked too: only the vehicle knows its fence, and where on earth it is."""
     vehicle, helm = flight.vehicle, flight.helm
-    yield from _check(flight, request)
+    yield from _check(flight, request, later)
     if not request.arm and not vehicle.armed:
         flight.phase = Phase.WAITING
         while not vehicle.armed:
             yield
-        yield from _check(flight, request)
+        yield from _check(flight, request, later)
     flight.phase = Phase.ARMING
     flight.hold_above_ground(-SUNK_M)
     yield from helm.take()
@@ -55,7 +58,7 @@ def take_off(flight: Procedures, request: TakeOff) -> Steps:
     yield from _excite(flight)
 
 
-def _check(flight: Procedures, request: TakeOff) -> Steps:
+def _check(flight: Procedures, request: TakeOff, later: Sequence[Task]) -> Steps:
     flight.phase, session = Phase.CHECKING, flight.session
 
     def unready() -> str | None:
@@ -68,9 +71,15 @@ def _check(flight: Procedures, request: TakeOff) -> Steps:
     findings = session.findings()
     if findings and findings[0].severity == Severity.DANGER:
         raise FlightFailed(f"not safe to fly: {findings[0]} (see `autopilot check`)")
-    space, (north, east, _) = session.space(flight.learner.memory.senses.origin_m.tolist()), flight.state.position_m
-    if objection := space.objection(np.linspace((north, east, 0.0), (north, east, request.height_m), CLIMB_MARKS)):
-        raise FlightFailed(f"the take-off {objection}")
+    space, (north, east, _) = (
+        session.space(flight.learner.memory.senses.origin_m.tolist()),
+        flight.state.position_m,
+    )
+    routes_m = {"the take-off": np.array(((north, east, 0.0), (north, east, request.height_m)))}
+    routes_m |= {task.path.name: task.path.points[:, :3] for task in later if isinstance(task, Follow)}
+    for name, route_m in routes_m.items():
+        if objection := (yield from searched(search_objection(space, route_m))):
+            raise FlightFailed(f"{name} {objection}")
     flight.guard.begin_flight(space)
     if session.ban and flight.settings.controller == "learned":
         flight.tell("learned_loop_withheld", f"Flying on the firmware's loop only: {session.ban}")

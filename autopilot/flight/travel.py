@@ -9,8 +9,8 @@ from autopilot.errors import FlightFailed
 from autopilot.flight import moves
 from autopilot.flight.helm import Steps
 from autopilot.flight.pace import MIN_GUST_PACE, feasible_pace
-from autopilot.flight.procedures import CRUISE_MPS, Procedures
-from autopilot.mission.routes import find_route
+from autopilot.flight.procedures import CRUISE_MPS, Procedures, searched
+from autopilot.mission.routes import search_route
 from autopilot.mission.space import Space
 from kernels.geometry import Vector
 
@@ -26,12 +26,13 @@ def flipped(point_m: Vector) -> Vector:
 def known_space(flight: Procedures) -> Space:
     """The site, and what the range sensors remember."""
     space = flight.guard.space
-    return replace(space, boxes_m=np.concatenate((space.boxes_m, flight.guard.ranges.boxes_m())))
+    seen_m = flight.guard.ranges.boxes_m()
+    return replace(space, boxes_m=np.concatenate((space.boxes_m, seen_m))) if len(seen_m) else space
 
 
 def go_to(flight: Procedures, end_m: Vector, yaw_rad: float | None = None) -> Steps:
     start_m, margin_m = flipped(flight.target().position_m), flight.guard.margin_m + ROUTE_ROOM_M
-    route = yield from find_route(known_space(flight), start_m, flipped(end_m), margin_m)
+    route = yield from searched(search_route(known_space(flight), start_m, flipped(end_m), margin_m))
     if route is None:
         raise FlightFailed("there is no way to north {:.1f}, east {:.1f}, up {:.1f}".format(*flipped(end_m)))
     if len(route) > 1:

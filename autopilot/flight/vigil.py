@@ -23,7 +23,9 @@ GUARD_NEWS = {
 
 
 class Vigil:
-    def __init__(self, flight: Procedures, sequencer: Sequencer, recovery: Recovery, decoder: Decoder) -> None:
+    def __init__(
+        self, flight: Procedures, sequencer: Sequencer, recovery: Recovery, decoder: Decoder
+    ) -> None:
         self.energy = Energy(decoder)
         self._flight, self._sequencer, self._recovery = flight, sequencer, recovery
         self._battery: Steps | None = None
@@ -43,10 +45,12 @@ class Vigil:
         self._battery = self._battery or watch_battery(flight, self.energy)
         if next(self._battery, True) and not self._sequencer.failure:
             flight.broadcast("low battery, turning back")
-            self._sequencer.turn_back(f"the battery has just enough left to come back: {self.energy.charge:.0%}")
+            self._sequencer.turn_back(
+                f"the battery has just enough left to come back: {self.energy.charge:.0%}"
+            )
 
     def _watch_motors(self) -> None:
-        flight, fault = self._flight, getattr(self._flight.learner, "motor_fault", None)
+        flight, fault = self._flight, self._flight.learner.motor_fault
         was, self._fault = self._fault, fault and (fault.motor,)
         if fault is None or self._fault == was or not flight.helm.our_modes:
             return

@@ -24,13 +24,18 @@ def plan_flight(path: FlightPath, site: Site, arm: bool) -> list[Request]:
     top_m = (0.0, 0.0, max(float(points_m[0, 2]), MIN_HEIGHT_M))
     check_route(space, "the take-off", TAKE_OFF_POINT, top_m)
     check_route(space, path.name, points_m)
-    if objection := _without_detour(space, top_m, points_m[0]):
-        raise BadInput(f"the way to the start of {path.name} {objection}, and no detour was found")
+    check_way(space, f"the way to the start of {path.name}", top_m, points_m[0])
     above_spot_m = (*space.landing_m, MIN_HEIGHT_M)
     check_route(space, "the landing", above_spot_m, (*space.landing_m, 0.0))
     if _without_detour(space, points_m[-1], (*space.landing_m, points_m[-1, 2]), above_spot_m):
         check_route(space, f"the landing at the end of {path.name}", points_m[-1], points_m[-1] * (1, 1, 0))
     return [TakeOff(height_m=top_m[2], arm=arm), Follow(path=path), Land(home=True)]
+
+
+def check_way(where: Site | Space, name: str, start_m: Point | Array, end_m: Point | Array) -> None:
+    """Refuse to go somewhere that no route leads to."""
+    if objection := _without_detour(where.space() if isinstance(where, Site) else where, start_m, end_m):
+        raise BadInput(f"{name} {objection}, and no detour was found")
 
 
 def _without_detour(space: Space, *corners_m: Point | Array) -> str | None:

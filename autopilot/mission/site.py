@@ -83,9 +83,6 @@ class Site(Table):
             self._zones(anchor), boxes_m, fence.ceiling_m, fence.max_speed_mps, fence.clearance_m, landing_m
         )
 
-    def objection(self, route_m: Array) -> str | None:
-        return self.space().objection(route_m)
-
     def _zones(self, anchor: Anchor | None) -> tuple[Zone, ...]:
         if self.fence.polygon:
             return (Zone(np.array(self.fence.polygon, float), stay_inside=True),)

@@ -48,11 +48,15 @@ def ram(seed: int) -> Keys:
     distance_m = abs(spot) / math.cos(slant)
     if target == "ground":
         aim, up_m, distance_m = cmath.rect(uniform(0.0, 1000.0), uniform(0.0, math.tau)), -400.0, 0.0
-    aims = [{"t_s": 0.0, "point_m": (aim.real, aim.imag, up_m)}]
+    aims, turn_s = [{"t_s": 0.0, "point_m": (aim.real, aim.imag, up_m)}], 0.0
     if random.random() < FEINT_SHARE:  # past it at first, and then at it with no warning
+        turn_s = uniform(1.0, 3.0)
         feint, level_m = aim * cmath.rect(1.0, uniform(-1.6, 1.6)), keys["mission"]["height_m"]
-        aims = [{"t_s": 0.0, "point_m": (feint.real, feint.imag, level_m)}, aims[0] | {"t_s": uniform(1.0, 3.0)}]
-    duration_s = aims[-1]["t_s"] + 6.0 + 0.25 * speed_mps + min(distance_m / speed_mps, 14.0)
+        aims = [
+            {"t_s": 0.0, "point_m": (feint.real, feint.imag, level_m)},
+            aims[0] | {"t_s": turn_s},
+        ]
+    duration_s = turn_s + 6.0 + 0.25 * speed_mps + min(distance_m / speed_mps, 14.0)
     keys["mission"] |= {"pilot": "ram", "aim": aims, "speed_mps": speed_mps, "duration_s": duration_s}
     keys["mission"] |= {"failure": random.choice(FAILURES), "failure_s": uniform(0.1, 0.8) * duration_s}
     if random.random() < PAYLOAD_SHARE:
@@ -65,7 +69,11 @@ def ram(seed: int) -> Keys:
 def _arena(number: int) -> tuple[Keys, dict[str, list[complex]]]:
     """Two walls and two sides of a fence around some poles, and where to aim for each: north + 1j east."""
     random, keys = Random(f"arena {number}"), _world(number)
-    uniform, is_racer, is_mapped = random.uniform, number % 10 == RACER_WORLD, number % 10 not in UNMAPPED_WORLDS
+    uniform, is_racer, is_mapped = (
+        random.uniform,
+        number % 10 == RACER_WORLD,
+        number % 10 not in UNMAPPED_WORLDS,
+    )
     turn = 1j ** random.randrange(4)  # boxes keep to the compass, so the scene turns in right angles
     north, west, south, east = (RACER_FIELD_M if is_racer else uniform(12.0, 110.0) for _ in range(4))
     corner, fence_corner, thick = complex(north, -west), complex(-south, east), 0.3 - 0.3j
@@ -105,8 +113,14 @@ def hit(seed: int) -> Keys:
         vehicle["thrust_to_weight"] = Random(f"thrust {number}").uniform(MIN_HIT_THRUST_TO_WEIGHT, 5.0)
     lag_s = max(vehicle["motor_lag_s"], keys["link"]["delay_ms"] / 1e3)
     is_sluggish = tilt_acceleration_rps2(vehicle) < SLUGGISH_RPS2 or lag_s > SLUGGISH_S
-    blow = {"delta_v_mps": _any_vector(random, MAX_HIT_MPS), "delta_rate_dps": _any_vector(random, MAX_HIT_DPS)}
-    path, height_m = ("hover", "figure8-slow")[number % 2], SLUGGISH_HIT_HEIGHT_M if is_sluggish else HIT_HEIGHT_M
+    blow = {
+        "delta_v_mps": _any_vector(random, MAX_HIT_MPS),
+        "delta_rate_dps": _any_vector(random, MAX_HIT_DPS),
+    }
+    path, height_m = (
+        ("hover", "figure8-slow")[number % 2],
+        SLUGGISH_HIT_HEIGHT_M if is_sluggish else HIT_HEIGHT_M,
+    )
     return keys | {
         "fence": {"polygon": [(-200, -200), (-200, 200), (200, 200), (200, -200)], "ceiling_m": CEILING_M},
         "mission": {"path": path, "height_m": height_m, "duration_s": 14.0},
@@ -117,13 +131,18 @@ def hit(seed: int) -> Keys:
 def landing(seed: int) -> Keys:
     """On a slope in wind. Every second vehicle has a motor that leaves it 15 % more thrust than it needs."""
     random, keys = Random(f"landing {seed}"), random_world(seed).model_dump()
-    keys["ground"] = {"slope_deg": random.uniform(0.0, MAX_SLOPE_DEG), "uphill_deg": random.uniform(0.0, 360.0)}
+    keys["ground"] = {
+        "slope_deg": random.uniform(0.0, MAX_SLOPE_DEG),
+        "uphill_deg": random.uniform(0.0, 360.0),
+    }
     keys["mission"] = {"path": "figure8-slow", "height_m": 6.0, "duration_s": 6.0}
     if seed % 2:
         vehicle = keys["vehicle"]
         motor = random.randint(1, len(FRAMES[vehicle["frame"]].spins))
         efficiency = (1.0 + THRUST_MARGIN) / vehicle["thrust_to_weight"]  # in its own share of the weight
-        keys["event"] = [{"kind": "motor", "t_s": random.uniform(1.0, 5.0), "motor": motor, "efficiency": efficiency}]
+        keys["event"] = [
+            {"kind": "motor", "t_s": random.uniform(1.0, 5.0), "motor": motor, "efficiency": efficiency}
+        ]
     return keys
 
 

@@ -35,26 +35,34 @@ class Lockstep:
         controller: Controller | None = None,
         physics: Physics | None = None,
     ) -> None:
-        self.simulator = Simulator(scenario, seed if scenario.seed is None else scenario.seed, physics=physics)
+        self.simulator = Simulator(
+            scenario, seed if scenario.seed is None else scenario.seed, physics=physics
+        )
         self.loop = Loop(settings, controller)
         self.wire = Wire(settings)
         self.trace = Trace()
         self.requests: list[Request] = []
         self.mission_s = -math.inf  # since it began
         self.brief(scenario)
+        self._pilot: Rammer | None = None
         self._watchdog: Watchdog | None = None
         self._ticks = 0
         self._uplink = b""
 
     def brief(self, scenario: Scenario) -> None:
         """Take the pilot, the failure and the events from this scenario. Only before the mission."""
-        self._mission, self._events = scenario.mission, scenario.event
-        self._pilot = Rammer(scenario, self.simulator) if scenario.mission.pilot else None
+        self._scenario, self._mission = scenario, scenario.mission
 
     @property
     def is_dead(self) -> bool:
         """Whether the scenario has ended the flight loop."""
         return self._mission.failure in ("dead-loop", "silence") and self.mission_s >= self._mission.failure_s
+
+    @property
+    def is_over(self) -> bool:
+        """Whether nothing is left for the companion computer to do."""
+        is_watched = self._mission.failure == "dead-loop" and (self._watchdog is None or self._watchdog.busy)
+        return bool(self.loop.outcome or self.simulator.crashed or (self.is_dead and not is_watched))
 
     def step(self) -> list[Event]:
         """One tick. Returns the new events."""
@@ -62,8 +70,8 @@ class Lockstep:
         self._ticks += 1
         self.mission_s += TICK_S
         received, requests, self.requests = self.wire.receive(downlink), self.requests, []
-        if self._pilot:
-            requests += self._ask_pilot(self._pilot)
+        if self._mission.pilot and not self.is_dead:
+            requests += self._ask_pilot()
         if self._mission.failure and self.mission_s >= self._mission.failure_s:
             outgoing = self._tick_in_trouble(received, requests)
         else:
@@ -76,39 +84,42 @@ class Lockstep:
 
     def finish(self) -> None:
         """Fly to the end. After that the link is silent, as it is when the program has exited."""
-        while self.loop.outcome is None and not self.simulator.crashed:
+        while not self.is_over:
             self.step()
-            if self.is_dead and not (self._watchdog and self._watchdog.busy):
-                break
         for _ in range(round(AFTERMATH_S)):
             if self.simulator.crashed or not self.simulator.verdict().armed:
                 break
             self.simulator.step(b"", 1.0)
 
-    def trial(self, seed: int) -> Trial:
+    def judged(self, seed: int) -> Trial:
         status = self.loop.status()
         if self.is_dead:
-            status = replace(status, outcome=Outcome.ABORTED, failure=f"the scenario's {self._mission.failure}")
-        return judge(self.simulator, status, self.trace, seed, self.loop.learner)
+            status = replace(
+                status, outcome=Outcome.ABORTED, failure=f"the scenario's {self._mission.failure}"
+            )
+        space = self.loop.decider.guard.space if self.mission_s >= 0.0 and self.loop.decider else None
+        return judge(self.simulator, status, self.trace, seed, self.loop.learner, space, self._pilot)
 
     def _start_mission(self) -> None:
         if self.mission_s < 0.0:
             self.mission_s = 0.0
-        self.simulator._script._events = self._events
-        self.simulator.start_mission()
+        self.simulator.start_mission(self._scenario.event)
 
-    def _ask_pilot(self, pilot: Rammer) -> list[Request]:
+    def _ask_pilot(self) -> list[Request]:
         decider = self.loop.decider
         if self.mission_s < 0.0 and decider and decider.procedures.phase == Phase.HOLDING:
+            self._pilot = Rammer(self._scenario, self.simulator, decider.guard.space)
             self._start_mission()
-        return pilot.requests(self.mission_s) if self.mission_s >= 0.0 else []
+        return self._pilot.requests(self.mission_s) if self._pilot else []
 
     def _tick_in_trouble(self, received: list[Message], requests: list[Request]) -> list[Message]:
         """A dead loop leaves the supervisor's watchdog, which takes as long as for one that has frozen."""
         now_s, failure = self._ticks * TICK_S, self._mission.failure
         if failure == "step-down":
             if self.mission_s < self._mission.failure_s + STARVED_S:
-                received = [m for m in received if not isinstance(m, mavlink.MAVLink_local_position_ned_message)]
+                received = [
+                    m for m in received if not isinstance(m, mavlink.MAVLink_local_position_ned_message)
+                ]
             return self.loop.tick(now_s, received, requests)
         if failure == "silence":
             return []
@@ -143,4 +154,4 @@ def run_trial(
     )
     flight.requests = [knowledge, *scenario.plan()] if knowledge else scenario.plan()
     flight.finish()
-    return flight.trial(seed)
+    return flight.judged(seed)

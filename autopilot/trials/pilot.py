@@ -5,10 +5,12 @@ import math
 import numpy as np
 
 from autopilot.mission.requests import Land, Request, Steer
+from autopilot.mission.space import Space
 from autopilot.status import REVIEW_S
 from autopilot.trials.scenario import Aim, Scenario
 from kernels.geometry import to_euler
 from sim import Simulator
+from sim.placement import place_boxes
 
 DIVE_FROM = 0.75  # of the time, after which a pilot without orders goes for the ground
 BEYOND_M = 1000.0
@@ -16,12 +18,15 @@ TURN_GAIN_PER_S, MAX_TURN_DPS = 2.0, 120.0
 
 
 class Rammer:
-    def __init__(self, scenario: Scenario, simulator: Simulator) -> None:
+    def __init__(self, scenario: Scenario, simulator: Simulator, space: Space) -> None:
         self._mission, self._simulator = scenario.mission, simulator
-        self._aims = sorted(scenario.mission.aim or _nearest(scenario), key=lambda aim: -aim.t_s)
+        self._aims = sorted(
+            scenario.mission.aim or _nearest(scenario, simulator, space), key=lambda aim: -aim.t_s
+        )
         self._speed_mps = scenario.mission.speed_mps or scenario.fence.max_speed_mps
         self._moved_s = -math.inf
         self._has_left = False
+        self.touched = False  # the ground, while they flew
 
     def requests(self, since_s: float) -> list[Request]:
         """At this time into the mission."""
@@ -30,6 +35,7 @@ class Rammer:
             return [Land(home=True)]
         if self._has_left or since_s - self._moved_s < 0.9 * REVIEW_S:
             return []
+        self.touched = self._simulator.state.contact.touchdowns > 0
         self._moved_s, body = since_s, self._simulator.state.body
         aim_m = next((aim for aim in self._aims if aim.t_s <= since_s), self._aims[-1]).point_m
         north, east, down = body.position_m.tolist()
@@ -41,13 +47,13 @@ class Rammer:
         return [Steer(north_mps=north_mps, east_mps=east_mps, up_mps=up_mps, yaw_dps=yaw_dps)]
 
 
-def _nearest(scenario: Scenario) -> list[Aim]:
+def _nearest(scenario: Scenario, simulator: Simulator, space: Space) -> list[Aim]:
     """The nearest obstacle, or without one the nearest part of the fence, and then the ground."""
     start_m = np.array((0.0, 0.0, scenario.mission.height_m))
-    points_m = [np.clip(start_m, box.box_min, box.box_max) for box in scenario.obstacle]
+    boxes_m = np.sort(place_boxes(scenario.obstacle, simulator.state.takeoff_point_m) * (1, 1, -1), axis=1)
+    points_m = [np.clip(start_m, *corners_m) for corners_m in boxes_m]
     if not points_m:
-        corners_m = scenario.space().zones[0].corners_m
-        edges_m = np.roll(corners_m, -1, axis=0) - corners_m
+        corners_m, edges_m = space.edges.starts_m, space.edges.ends_m - space.edges.starts_m
         shares = np.clip(-(corners_m * edges_m).sum(axis=1) / ((edges_m**2).sum(axis=1) + 1e-9), 0.0, 1.0)
         nearest_m = min(corners_m + shares[:, np.newaxis] * edges_m, key=np.linalg.norm)
         points_m = [start_m + np.append(nearest_m, 0.0) * BEYOND_M / np.linalg.norm(nearest_m)]

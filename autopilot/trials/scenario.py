@@ -13,7 +13,6 @@ from autopilot.mission.paths import DEFAULT_DURATION_S, MAX_DURATION_S, MIN_DURA
 from autopilot.mission.plan import plan_flight
 from autopilot.mission.requests import Height, Request, TakeOff
 from autopilot.mission.site import Fence, Landing, Point, Site
-from autopilot.mission.space import Space
 from autopilot.trials import hazards
 from autopilot.trials.motor_faults import weak_motor_world
 from sim import World, random_world
@@ -77,9 +76,6 @@ class Scenario(World):
         return checked(
             Site, {"fence": self.fence, "obstacle": mapped, "landing": self.landing}, "the scenario"
         )
-
-    def space(self) -> Space:
-        return self.site().space()
 
     def plan(self) -> list[Request]:
         if self.mission.pilot:

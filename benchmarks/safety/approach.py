@@ -26,15 +26,30 @@ TRIES = np.linspace(1.0, -1.0, 21)
 
 
 def ideal_track_m(scenario, simulator, envelope, wall_m):
-    vehicle, speed_mps, wind_mps = scenario.vehicle, scenario.fence.max_speed_mps, simulator.state.air.mean_mps
-    model = Model(linear_drag_per_s=vehicle.linear_drag_per_s, quadratic_drag_per_m=vehicle.quadratic_drag_per_m)
+    vehicle, speed_mps, wind_mps = (
+        scenario.vehicle,
+        scenario.fence.max_speed_mps,
+        simulator.state.air.mean_mps,
+    )
+    model = Model(
+        linear_drag_per_s=vehicle.linear_drag_per_s, quadratic_drag_per_m=vehicle.quadratic_drag_per_m
+    )
     model.mean_wind_mps[:] = wind_mps
-    lean_mps2 = min(math.sqrt(simulator.max_thrust_mps2() ** 2 - GRAVITY_MPS2**2), GRAVITY_MPS2 * math.tan(MAX_TILT_RAD))
+    lean_mps2 = min(
+        math.sqrt(simulator.max_thrust_mps2() ** 2 - GRAVITY_MPS2**2), GRAVITY_MPS2 * math.tan(MAX_TILT_RAD)
+    )
 
     def has_room(north_m, north_mps, north_mps2):
-        way = stopping_way(envelope, model, (north_m, 0.0, 0.0), (north_mps, 0.0, 0.0), (north_mps2, 0.0, 0.0))
-        errors_m = {point: math.hypot(envelope.position_error_m, spread_m(envelope, way, point)) for point in (STALE, STOPPED, HELD)}
-        return all(way[point][0] + envelope.clearance_m + error_m <= wall_m for point, error_m in errors_m.items())
+        way = stopping_way(
+            envelope, model, (north_m, 0.0, 0.0), (north_mps, 0.0, 0.0), (north_mps2, 0.0, 0.0)
+        )
+        errors_m = {
+            point: math.hypot(envelope.position_error_m, spread_m(envelope, way, point))
+            for point in (STALE, STOPPED, HELD)
+        }
+        return all(
+            way[point][0] + envelope.clearance_m + error_m <= wall_m for point, error_m in errors_m.items()
+        )
 
     track_m, north_mps, north_mps2, lag_s = [0.0], 0.0, 0.0, vehicle.attitude_lag_s
     for _ in range(round(DURATION_S / STEP_S)):
@@ -44,7 +59,9 @@ def ideal_track_m(scenario, simulator, envelope, wall_m):
         for share in TRIES:
             next_mps2 = north_mps2 + (share * most_mps2 - drag_mps2[0] - north_mps2) * STEP_S / lag_s
             next_mps = north_mps + next_mps2 * STEP_S
-            if next_mps + next_mps2 * lag_s <= speed_mps and has_room(track_m[-1] + next_mps * STEP_S, next_mps, next_mps2):
+            if next_mps + next_mps2 * lag_s <= speed_mps and has_room(
+                track_m[-1] + next_mps * STEP_S, next_mps, next_mps2
+            ):
                 break
         north_mps, north_mps2 = next_mps, next_mps2
         track_m.append(track_m[-1] + north_mps * STEP_S)
@@ -57,8 +74,16 @@ def times_s(seed):
     scenario = load_scenario(
         "random",
         seed,
-        mission={"pilot": "ram", "aim": [{"point_m": (1e4, 0, HEIGHT_M)}], "height_m": HEIGHT_M, "duration_s": DURATION_S},
-        fence={"polygon": [(-200, -200), (-200, 200), (wall_m, 200), (wall_m, -200)], "max_speed_mps": speed_mps},
+        mission={
+            "pilot": "ram",
+            "aim": [{"point_m": (1e4, 0, HEIGHT_M)}],
+            "height_m": HEIGHT_M,
+            "duration_s": DURATION_S,
+        },
+        fence={
+            "polygon": [(-200, -200), (-200, 200), (wall_m, 200), (wall_m, -200)],
+            "max_speed_mps": speed_mps,
+        },
     )
     flight, ours_m = taken_off(scenario, seed), []
     while flight.mission_s < DURATION_S:
@@ -73,8 +98,14 @@ def main():
     seeds = range(*map(int, sys.argv[1:3]))
     ours_s, ideal_s = np.array(list(run_seeds(times_s, seeds))).T
     ratios = ours_s / ideal_s
-    print("time over the ideal's: median {:.2f}, 95 % {:.2f}, worst {:.2f}".format(*np.percentile(ratios, (50, 95, 100))))
-    print(f"over 1.25: {[(seed, round(float(ratio), 2)) for seed, ratio in zip(seeds, ratios) if ratio > 1.25]}")
+    print(
+        "time over the ideal's: median {:.2f}, 95 % {:.2f}, worst {:.2f}".format(
+            *np.percentile(ratios, (50, 95, 100))
+        )
+    )
+    print(
+        f"over 1.25: {[(seed, round(float(ratio), 2)) for seed, ratio in zip(seeds, ratios) if ratio > 1.25]}"
+    )
 
 
 if __name__ == "__main__":

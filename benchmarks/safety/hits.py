@@ -33,14 +33,20 @@ def finish(flight, scenario, seed):
         flight.step()
         upright = z_axis(tuple(body.attitude.tolist()))[2]
         low_m, least_upright = min(low_m, simulator.height_m), min(least_upright, upright)
-        if upright < CALM_UPRIGHT or np.abs(body.rate_rps).max() > CALM_RPS or body.velocity_mps[2] > CALM_SINK_MPS:
+        if (
+            upright < CALM_UPRIGHT
+            or np.abs(body.rate_rps).max() > CALM_RPS
+            or body.velocity_mps[2] > CALM_SINK_MPS
+        ):
             upset_s = flight.mission_s
         if flight.mission_s > max(upset_s + CALM_S, hit_s + MIN_WATCH_S):
             break
     is_ours = flight.loop.in_control and not flight.loop.status().failure
     return {
         "seed": seed,
-        "recovered": is_ours and flight.mission_s > upset_s + CALM_S and not simulator.state.contact.touchdowns,
+        "recovered": is_ours
+        and flight.mission_s > upset_s + CALM_S
+        and not simulator.state.contact.touchdowns,
         "lost_m": start_m - low_m,
         "took_s": upset_s - hit_s,
         "inverted": least_upright < 0.0,
@@ -60,7 +66,11 @@ def finish_harder(flight, scenario, seed):
         return {}
     x, y, z = np.divide(scenario.event[0].delta_rate_dps, np.linalg.norm(scenario.event[0].delta_rate_dps))
     axes = {"roll and pitch": np.array((x, y, 0.0)) / np.hypot(x, y), "yaw": np.array((0.1, 0.0, np.sign(z)))}
-    blows = {f"{name}, {dps} deg/s": {"delta_rate_dps": tuple(axis * dps)} for name, axis in axes.items() for dps in LIMIT_DPS}
+    blows = {
+        f"{name}, {dps} deg/s": {"delta_rate_dps": tuple(axis * dps)}
+        for name, axis in axes.items()
+        for dps in LIMIT_DPS
+    }
     blows |= {f"down, {mps} m/s": {"delta_v_mps": (0, 0, -mps)} for mps in LIMIT_MPS}
     return {name: in_fork(partial(struck, **blow)) for name, blow in blows.items()}
 
@@ -70,7 +80,9 @@ def report(name, flights):
     print(
         f"{name:28}{np.mean([flight['recovered'] for flight in flights]):8.2%} of {len(flights)} recover, "
         f"{sum(flight['recovered'] for flight in inverted)} of {len(inverted)} inverted; "
-        "height lost: median {:.2f}, 95 % {:.2f}, 99 % {:.2f} m; ".format(*np.percentile(lost_m, (50, 95, 99)))
+        "height lost: median {:.2f}, 95 % {:.2f}, 99 % {:.2f} m; ".format(
+            *np.percentile(lost_m, (50, 95, 99))
+        )
         + f"95 % calm within {np.percentile([flight['took_s'] for flight in flights], 95):.1f} s; "
         f"{np.mean([flight['noticed'] for flight in flights]):.0%} reported"
     )

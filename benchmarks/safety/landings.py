@@ -22,7 +22,9 @@ def land(is_dead, seed):
     if is_dead:
         if scenario.vehicle.frame.startswith("quad") or not scenario.event:
             return None
-        scenario = scenario.model_copy(update={"event": [scenario.event[0].model_copy(update={"efficiency": 0.0})]})
+        scenario = scenario.model_copy(
+            update={"event": [scenario.event[0].model_copy(update={"efficiency": 0.0})]}
+        )
     result = run_trial(scenario, seed).result
     is_whole = result["outcome"] != "crashed" and result["upright"] and not result["armed"]
     motor = "dead motor" if is_dead else "weak motor" if scenario.event else "healthy"

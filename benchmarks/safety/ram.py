@@ -20,12 +20,12 @@ AFTER_FAILURE_S = 8.0  # and a second for each 3 m/s, for the firmware to stop i
 
 def finish(flight, scenario, seed):
     mission, simulator, start_s = scenario.mission, flight.simulator, flight.simulator.time_s
-    while flight.mission_s < mission.duration_s and not (flight.loop.outcome or simulator.crashed or flight.is_over):
+    while flight.mission_s < mission.duration_s and not flight.is_over:
         flight.step()
     flown_s = simulator.time_s - start_s
     if flight.is_dead:
         simulator.step(b"", AFTER_FAILURE_S + np.linalg.norm(simulator.state.body.velocity_mps) // 3)
-    trial = flight.trial(seed)
+    trial = flight.judged(seed)
     kinds = [event["kind"] for event in trial.result["events"]]
     return {
         "seed": seed,
@@ -47,7 +47,9 @@ def report(flights):
         groups.setdefault(flight["target"], []).append(flight)
     for flight in flights:
         groups.setdefault(flight["failure"] or "no failure", []).append(flight)
-    print(f"{'':24}{'flights':>8}{'contacts':>9}{'least gap, m':>14}{'median':>8}{'top m/s: median':>17}{'most':>6}")
+    print(
+        f"{'':24}{'flights':>8}{'contacts':>9}{'least gap, m':>14}{'median':>8}{'top m/s: median':>17}{'most':>6}"
+    )
     for name, group in groups.items():
         if group:
             gaps_m, tops_mps = ([flight[key] for flight in group] for key in ("clearance_m", "top_mps"))
@@ -56,15 +58,21 @@ def report(flights):
                 f"{np.median(gaps_m):8.1f}{np.median(tops_mps):17.1f}{max(tops_mps):6.1f}"
             )
     alarms = Counter(kind for flight in flights if not flight["contact"] for kind in set(flight["alarms"]))
-    print(f"{sum(flight['flown_s'] for flight in flights) / 3600:.1f} hours under the pilot; false alarms: {dict(alarms)}")
+    print(
+        f"{sum(flight['flown_s'] for flight in flights) / 3600:.1f} hours under the pilot; false alarms: {dict(alarms)}"
+    )
 
 
 def main():
     guard, flights = "--no-guard" not in sys.argv, []
-    for world in run_seeds(partial(fly_world, "ram", finish, {"guard": guard}), range(*map(int, sys.argv[1:3]))):
+    for world in run_seeds(
+        partial(fly_world, "ram", finish, {"guard": guard}), range(*map(int, sys.argv[1:3]))
+    ):
         flights += world
         for flight in world:
-            if guard and (flight["contact"] or flight["alarms"] or flight["gave_up"] or flight["clearance_m"] < 0.2):
+            if guard and (
+                flight["contact"] or flight["alarms"] or flight["gave_up"] or flight["clearance_m"] < 0.2
+            ):
                 print(flight, flush=True)
     report(flights)
 

@@ -1,8 +1,10 @@
-"""Flies the seeds of one world from a shared take-off. Each is the flight that `autopilot trial` flies alone."""
+"""Flies the seeds of one world from a shared take-off. `autopilot trial` flies each of them alike."""
 
+import gc
 import os
-import pickle
+import sys
 import traceback
+from multiprocessing import Pipe
 
 from autopilot.mission.requests import Settings
 from autopilot.trials.hazards import SEEDS_PER_WORLD
@@ -13,25 +15,28 @@ from autopilot.trials.scenario import load_scenario
 def taken_off(scenario, seed, **settings):
     flight = Lockstep(scenario, seed, Settings(site=scenario.site(), **settings))
     flight.requests, loop = scenario.plan(), flight.loop
-    while not (loop.outcome or flight.simulator.crashed or (loop.decider and loop.decider.sequencer.finished_requests)):
+    while not (
+        loop.outcome
+        or flight.simulator.crashed
+        or (loop.decider and loop.decider.sequencer.finished_requests)
+    ):
         flight.step()
     return flight
 
 
 def in_fork(function, *arguments):
     """What it returns, with none of what it does to its arguments."""
-    reading, writing = os.pipe()
+    reading, writing = Pipe(duplex=False)
     if (child := os.fork()) == 0:
+        gc.disable()  # a collection would copy every page
         try:
-            with open(writing, "wb") as pipe:
-                pickle.dump(function(*arguments), pipe)
-        except Exception:
-            traceback.print_exc()
+            writing.send(function(*arguments))
         finally:
+            if sys.exception():
+                traceback.print_exc()
             os._exit(0)
-    os.close(writing)
-    with open(reading, "rb") as pipe:
-        result = pickle.load(pipe)
+    writing.close()
+    result = reading.recv()
     os.waitpid(child, 0)
     return result
 

@@ -9,7 +9,6 @@ from autopilot.link.gate import refusal
 from autopilot.mavlink import mavlink
 from autopilot.mission.requests import Settings
 from autopilot.status import TICK_S, Phase
-from autopilot.trials.judging import judge
 from autopilot.trials.lockstep import Lockstep
 from autopilot.trials.scenario import Scenario
 from kernels.geometry import z_axis
@@ -72,7 +71,7 @@ class Flight(Lockstep):
     def result(self):
         self.finish()
         assert not any(refusal(message, may_fly=True) for _, message in self.sent)
-        self.trial = judge(self.simulator, self.loop.status(), self.trace, 0, self.loop.learner)
+        self.trial = self.judged(0)
         return self.trial.result
 
     def kinds(self):

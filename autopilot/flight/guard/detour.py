@@ -93,7 +93,9 @@ def review_intent(
 
 
 @kernel
-def start_from_reference(courses: Courses, points: Floats, source: Courses, rows: Floats, time_s: float) -> None:
+def start_from_reference(
+    courses: Courses, points: Floats, source: Courses, rows: Floats, time_s: float
+) -> None:
     _start_course(courses[0], time_s)
     for row in range(ROWS):
         row_s = _row_s(courses[0], row)
@@ -140,7 +142,9 @@ def plan_detour(
         if is_blind:
             velocity_mps, lead_mps2 = (0.0, 0.0, velocity_mps[2]), (0.0, 0.0, lead_mps2[2])
         wanted_mps2 = _ease_towards(plan, model, motion, velocity_mps, lead_mps2)
-        safe_mps2, cause = safe_acceleration(plan.barrier, plan.room, plan.envelope, model, motion, wanted_mps2)
+        safe_mps2, cause = safe_acceleration(
+            plan.barrier, plan.room, plan.envelope, model, motion, wanted_mps2
+        )
         safe_mps2 = _within_reach(plan.envelope, model, motion, safe_mps2, URGENT_JERK_SHARE)
         store(points[row + 1], add_scaled(motion[0], add_scaled(motion[1], safe_mps2, STEP_S), STEP_S))
         turned_rad = points[row, 3] - points[row - 1, 3]
@@ -186,7 +190,9 @@ def _is_unseen(plan: Plan, time_s: float, position_m: Vector, velocity_mps: Vect
 
 
 @kernel
-def _pursuit(courses: Courses, points: Floats, time_s: float, position_m: Vector) -> tuple[Vector, Vector, bool]:
+def _pursuit(
+    courses: Courses, points: Floats, time_s: float, position_m: Vector
+) -> tuple[Vector, Vector, bool]:
     """The velocity and the acceleration that lead onto the intent, and whether it rests close by."""
     before, now = _control_point(courses, points, time_s - STEP_S), _control_point(courses, points, time_s)
     error_m, velocity_mps = subtract(now, position_m), scale(subtract(now, before), 1.0 / STEP_S)
@@ -206,7 +212,9 @@ def _turn_after(courses: Courses, points: Floats, time_s: float, yaw_rad: float)
 
 
 @kernel
-def _ease_towards(plan: Plan, model: Model, motion: Motion, velocity_mps: Vector, lead_mps2: Vector) -> Vector:
+def _ease_towards(
+    plan: Plan, model: Model, motion: Motion, velocity_mps: Vector, lead_mps2: Vector
+) -> Vector:
     envelope = plan.envelope
     north, east, _ = limited(level(velocity_mps), envelope.max_speed_mps)
     down = clamp(velocity_mps[2], -envelope.max_climb_mps, envelope.max_sink_mps)
@@ -215,14 +223,18 @@ def _ease_towards(plan: Plan, model: Model, motion: Motion, velocity_mps: Vector
     heading = limited(scale(level(motion[1]), 1.0 / LEASH_MPS), 1.0)
     behind_m = max(-dot(vector(plan.room.error_m[STALE]), heading) - SLACK_M, 0.0)
     wanted_level = limited(level(wanted), envelope.max_acceleration_mps2)
-    north, east, _ = add_scaled(wanted_level, heading, -min(WAITING_PER_S2 * behind_m, envelope.max_acceleration_mps2))
+    north, east, _ = add_scaled(
+        wanted_level, heading, -min(WAITING_PER_S2 * behind_m, envelope.max_acceleration_mps2)
+    )
     down = clamp(wanted[2], -envelope.max_vertical_mps2, envelope.max_vertical_mps2)
     eased = add_scaled(motion[2], subtract((north, east, down), motion[2]), STEP_S / EASING_S)
     return _within_reach(envelope, model, motion, eased, 1.0)
 
 
 @kernel
-def _within_reach(envelope: Envelope, model: Model, motion: Motion, wanted: Vector, jerk_share: float) -> Vector:
+def _within_reach(
+    envelope: Envelope, model: Model, motion: Motion, wanted: Vector, jerk_share: float
+) -> Vector:
     """The acceleration that tilt and thrust allow in this airflow, as soon as the attitude loop can."""
     air_mps = level(subtract(motion[1], vector(model.wind_mps)))
     drag_mps2, wind_mps = scale(air_mps, drag_per_s(model, norm(air_mps))), norm(vector(model.wind_mps))

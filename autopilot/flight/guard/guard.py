@@ -133,7 +133,9 @@ class Guard:
         if self.is_steering:
             mine, intent = self._detour, self.intent
             inputs = self.plans, self._learner.memories, self._shapes, mine.courses, mine.points
-            cause = detour.plan_detour(*inputs, intent.courses, intent.points, time_s, wish or STOP, self._has_wish)
+            cause = detour.plan_detour(
+                *inputs, intent.courses, intent.points, time_s, wish or STOP, self._has_wish
+            )
             if cause:
                 self._cause, self._cause_s = cause, time_s
 

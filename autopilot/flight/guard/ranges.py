@@ -6,7 +6,7 @@ import numpy as np
 
 from autopilot.flight.guard.detour import Plans
 from autopilot.flight.guard.shapes import DOWN, HALF_HEIGHT, RADIUS
-from autopilot.flight.guard.sight import FRESH_S, SECTORS, see_beam, see_sectors, sectors_in_view
+from autopilot.flight.guard.sight import FRESH_S, SECTORS, sectors_in_view, see_beam, see_sectors
 from autopilot.knowledge.learner import Learner
 from autopilot.knowledge.memory import Memories
 from autopilot.mavlink import Message, mavlink
@@ -54,23 +54,38 @@ class Ranges:
 
     def _on_scan(self, m: Message) -> None:
         step_deg = m.increment_f or m.increment
-        if not (self._clock.running and MIN_SECTOR_DEG <= abs(step_deg) <= 360 and abs(m.angle_offset) <= 720):
+        if not (
+            self._clock.running and MIN_SECTOR_DEG <= abs(step_deg) <= 360 and abs(m.angle_offset) <= 720
+        ):
             return
         self.fitted = True
         distances_cm = np.array(m.distances[: round(360 / abs(step_deg))], float)
         angles_rad = math.radians(m.angle_offset), math.radians(step_deg)
         time_s, is_body_frame = self._time_s(m.time_usec * 1e-6), m.frame == mavlink.MAV_FRAME_BODY_FRD
-        _take_scan(self._plans, self._memories, time_s, *angles_rad, is_body_frame, distances_cm, m.max_distance / 100)
+        _take_scan(
+            self._plans,
+            self._memories,
+            time_s,
+            *angles_rad,
+            is_body_frame,
+            distances_cm,
+            m.max_distance / 100,
+        )
 
     def _on_beam(self, m: Message) -> None:
         facing = FACINGS.get(m.orientation)
-        if m.orientation == mavlink.MAV_SENSOR_ROTATION_CUSTOM and abs(math.hypot(*m.quaternion) - 1.0) < 0.01:
+        if (
+            m.orientation == mavlink.MAV_SENSOR_ROTATION_CUSTOM
+            and abs(math.hypot(*m.quaternion) - 1.0) < 0.01
+        ):
             facing = to_world(tuple(m.quaternion), (1.0, 0.0, 0.0))
         if facing is None or not self._clock.running:
             return
         self.fitted |= abs(facing[2]) <= 0.5
         # A reading below the range says nothing: that is also how some sensors report no echo.
-        is_valid = m.signal_quality != INVALID_QUALITY and max(m.min_distance, 1) <= m.current_distance < UNKNOWN_CM
+        is_valid = (
+            m.signal_quality != INVALID_QUALITY and max(m.min_distance, 1) <= m.current_distance < UNKNOWN_CM
+        )
         distance_m = m.current_distance / 100 if is_valid else math.nan
         time_s = self._time_s(m.time_boot_ms * 1e-3)
         _take_beam(self._plans, self._memories, time_s, facing, distance_m, m.max_distance / 100)
@@ -93,7 +108,9 @@ def _take_scan(
 ) -> None:
     for i in range(len(distances_cm)):
         distances_cm[i] = math.nan if distances_cm[i] == UNKNOWN_CM else distances_cm[i] / 100.0
-    see_sectors(plans[0].sight, memories[0].senses, time_s, first_rad, step_rad, is_body_frame, distances_cm, range_m)
+    see_sectors(
+        plans[0].sight, memories[0].senses, time_s, first_rad, step_rad, is_body_frame, distances_cm, range_m
+    )
 
 
 @kernel

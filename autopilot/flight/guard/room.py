@@ -72,7 +72,9 @@ def survey(
 ) -> None:
     room.count = 0
     length_m = max(norm(subtract(way[STOPPED], way[HERE])), norm(subtract(way[HELD], way[HERE])))
-    reach_m = (1.0 + LOOK_SHARE) * length_m + spread_m(envelope, way, STOPPED) + envelope.position_error_m + LOOK_M
+    reach_m = (
+        (1.0 + LOOK_SHARE) * length_m + spread_m(envelope, way, STOPPED) + envelope.position_error_m + LOOK_M
+    )
     reach_m += envelope.clearance_m + norm(vector(room.error_m[STOPPED]))
     _bound_height(room, envelope, sight, way, norm(velocity), time_s)
     row = 0
@@ -108,7 +110,10 @@ def _bound_height(
     floor_m = max(floor_m, 0.5 * clearance_m + sag_m) - ground_m
     if room.is_wary:
         _add(room, way, (0.0, 0.0, 1.0), -floor_m, HOLDING, 1.0, Cause.GROUND.value)
-    top_m, cause = room.ceiling_m - clearance_m - math.hypot(envelope.height_error_m, sag_m), Cause.CEILING.value
+    top_m, cause = (
+        room.ceiling_m - clearance_m - math.hypot(envelope.height_error_m, sag_m),
+        Cause.CEILING.value,
+    )
     above = sight.above
     if above.is_fitted and time_s - above.seen_s > FRESH_S and room.is_wary:
         top_m, cause = min(top_m, -way[HERE][2]), Cause.UNSEEN.value
