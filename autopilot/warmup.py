@@ -47,7 +47,7 @@ def compile_kernels() -> None:
         attitude_setpoint(vehicle.firmware, learner.memories, 0.0, (1.0, 0.0, 0.0, 0.0), 0.5)
         steering = Steering(vehicle.firmware, learner, _exercised_guard(learner, vehicle), None)
         steering.change_authority(learner.state(), False, 0.0)
-        steering.review(0.0)
+        steering.review(0.0, learned=False)
         steering.learned(0.0)
         steering.righting(0.0)
         steering.firmware(0.0, fresh=False)

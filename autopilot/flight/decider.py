@@ -58,7 +58,7 @@ class Decider:
         self.sequencer.review(age_s)
         if self.helm.streaming:
             objection, target = self._objection(age_s), self.guard.reference.at(state.time_s)
-            if authority.review(state, target, objection, procedures.recovering):
+            if authority.review(state, target, objection, procedures.recovering or self._is_limping):
                 self._announce_authority(arrival_s)
                 if self._has_own_controller and authority.losses:
                     self._fail_controller(arrival_s, "the controller could not follow the reference")
@@ -66,7 +66,8 @@ class Decider:
                 self.guard.stand_down(procedures.unguarded)
             elif self.recovery.stage is not Stage.RIGHTING:
                 self.guard.review(state, arrival_s, authority.learned, procedures.phase == Phase.EXCITING)
-            self._steering.review(arrival_s)
+            self._steering.review(arrival_s, authority.learned)
+            procedures.trim = self._steering.trim
             self._steering.dithering = procedures.phase == Phase.EXCITING
         else:
             authority.forget_flight()
@@ -135,13 +136,18 @@ class Decider:
         if self.authority.withhold(arrival_s, reason):
             self._announce_authority(arrival_s)
 
+    @property
+    def _is_limping(self) -> bool:
+        """On the learned loop, which can lean on a weak motor harder than the firmware's does."""
+        return self.authority.learned and self._learner.motor_fault is not None
+
     def _objection(self, age_s: float) -> str | None:
         if self._settings.controller == "firmware":
             return "the firmware's loop was asked for"
         return (
             self._controller_failure
             or self._session.ban
-            or FIRMWARE_PHASES.get(self.procedures.phase)
+            or (self.procedures.unguarded if self._is_limping else FIRMWARE_PHASES.get(self.procedures.phase))
             or ("telemetry is late" if age_s > MAX_AGE_S else None)
             or self._session.link_objection()
         )

@@ -9,7 +9,7 @@ from autopilot.flight.procedures import CRUISE_MPS, SUNK_M, Procedures, searched
 from autopilot.flight.travel import flipped, go_to, known_space
 from autopilot.mission.routes import search_spot
 from autopilot.status import Phase
-from kernels.geometry import Vector, z_axis
+from kernels.geometry import Vector, subtract, z_axis
 
 MIN_FLARE_M, FLARE_GAP_M = 2.5, 0.7  # above the ground, and above the highest that it may be
 UNKNOWN_SLOPE, MAX_RISE_M = 0.1, 3.0  # of ground away from the take-off point, that no sensor sees
@@ -93,6 +93,7 @@ def _touch_down(flight: Procedures) -> Steps:
             north, east, _ = flight.state.position_m
             flight.reference.points[:, :2] = north, east
         yield
+    lean = subtract(lean, flight.trim)
     if flight.vehicle.firmware.keeps_trim and math.hypot(*lean[:2]) > MAX_LANDED_LEAN:
         down = flight.target().position_m[2] + CONTACT_GAP_M
         downwind_m = (north + UNWIND_M * lean[0], east + UNWIND_M * lean[1], down)

@@ -49,6 +49,7 @@ class Procedures:
         self.wish: Wish | None = None  # flown in its place
         self.unguarded: str | None = "on the ground"  # why the guard has to keep out
         self.recovering = False
+        self.trim: Vector = (0.0, 0.0, 0.0)  # of the z axis, beyond its command
         self.tracker = Tracker()
         self.state = learner.state()
         self.time_s = 0.0  # the vehicle time at which what we send now arrives

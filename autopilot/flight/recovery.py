@@ -7,16 +7,18 @@ from autopilot.flight.learned_loop import MAX_COMMAND_TILT_RAD
 from autopilot.flight.procedures import Procedures
 from autopilot.knowledge.memory import Memories
 from autopilot.telemetry.samples import present_state
-from kernels.geometry import norm, z_axis
+from kernels.geometry import norm, subtract, to_world, vector, z_axis
 from kernels.jit import kernel
 
 # No command of ours leads beyond these, and there the usual controller is out of its depth.
-UPSET_UPRIGHT, UPSET_RPS = math.cos(MAX_COMMAND_TILT_RAD + math.radians(8.0)), 6.5
-THROWN_MPS = 2.2  # off the reference, after a hit
+UPSET_UPRIGHT = math.cos(MAX_COMMAND_TILT_RAD + math.radians(8.0))
+UPSET_YAW_RPS, UPSET_RPS, SURPRISE_RPS = 5.5, 8.0, 2.0
+THROWN_MPS, THROWN_DOWN_MPS = 3.5, 1.5  # off the reference, after a hit
 THROW_S = 0.5  # in which a hit may yet turn out to be a hard one
 # Within these it can take over again.
 RIGHTED_UPRIGHT, RIGHTED_RPS, RIGHTED_SINK_MPS, RIGHTED_S = math.cos(math.radians(45.0)), 2.5, 0.7, 0.05
-MAX_RIGHTING_S = 6.0
+MAX_RIGHTING_S = 10.0
+POWERLESS = "the vehicle is upset"
 SETTLING_S, STOPPED_MPS, MAX_STOPPING_S = 1.0, 0.7, 20.0
 
 
@@ -39,14 +41,14 @@ class Recovery:
     def watch(self, time_s: float) -> None:
         """Call every tick, as each one costs height. The firmware's loop rights the vehicle itself."""
         flight, was_hit = self._flight, time_s - self._learner.hit_s < THROW_S
-        may_right = flight.authority.learned
+        may_right = flight.authority.learned and not self._learner.motor_fault  # it knows nothing of trim
         if self.stage is Stage.RIGHTING:
             self._right(time_s, may_right)
         elif may_right and (is_upset(self._learner.memories) or (was_hit and self._is_thrown())):
             if not was_hit and self.stage is Stage.NONE:
                 flight.tell("impact", "Hit: a turn that no command explains")
             self._begin(Stage.RIGHTING, time_s)
-            flight.guard.stand_down("the vehicle is upset")
+            flight.guard.catch(time_s, POWERLESS)
         elif self.stage is Stage.STOPPING:
             self._stop(time_s)
         elif was_hit and flight.wish is not None:  # a pilot may be startled too
@@ -75,7 +77,7 @@ class Recovery:
             self._upset_s = time_s
         if not may_go_on or time_s - self._upset_s > RIGHTED_S or time_s - self._since_s > MAX_RIGHTING_S:
             self._enter(Stage.STOPPING, time_s)
-            self._flight.guard.catch(time_s)
+        self._flight.guard.catch(time_s, POWERLESS if self.stage is Stage.RIGHTING else None)
 
     def _stop(self, time_s: float) -> None:
         state, lasted_s = self._flight.state, time_s - self._since_s
@@ -92,10 +94,18 @@ class Recovery:
     def _is_thrown(self) -> bool:
         state = self._learner.state()
         wanted_mps = self._flight.guard.reference.at(state.time_s).velocity_mps
-        return math.dist(state.velocity_mps, wanted_mps) > THROWN_MPS
+        sink_mps = state.velocity_mps[2] - wanted_mps[2]
+        return sink_mps > THROWN_DOWN_MPS or math.dist(state.velocity_mps, wanted_mps) > THROWN_MPS
 
 
 @kernel
 def is_upset(memories: Memories) -> bool:
     state = present_state(memories[0].senses)
-    return z_axis(state.attitude)[2] < UPSET_UPRIGHT or norm(state.rate_rps) > UPSET_RPS
+    roll_rps, pitch_rps, yaw_rps = state.rate_rps
+    swing = to_world(state.attitude, (pitch_rps, -roll_rps, 0.0))
+    surprise_rps = norm(subtract(swing, vector(memories[0].observer.motion.axis_rate_per_s)))
+    return (
+        z_axis(state.attitude)[2] < UPSET_UPRIGHT
+        or abs(yaw_rps) > UPSET_YAW_RPS
+        or (norm(swing) > UPSET_RPS and surprise_rps > SURPRISE_RPS)
+    )

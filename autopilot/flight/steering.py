@@ -16,10 +16,11 @@ from autopilot.knowledge.memory import Memories
 from autopilot.knowledge.model import drag_per_s
 from autopilot.link.setpoints import attitude_setpoint, position_setpoint
 from autopilot.mavlink import Message
-from autopilot.telemetry.state import State
+from autopilot.telemetry.state import GRAVITY_MPS2, State
 from kernels.geometry import Vector, add_scaled, norm, vector
 from kernels.jit import kernel
 
+NO_TRIM: Vector = (0.0, 0.0, 0.0)
 DITHER_MPS2, DITHER_RPS = 0.8, math.tau * 3.0  # shows the motor lag, and moves the vehicle by 2 mm
 
 
@@ -32,6 +33,9 @@ class Steering:
         self, firmware: Firmware, learner: Learner, guard: Guard, controller: Controller | None
     ) -> None:
         self.dithering = False
+        self.trim = (
+            NO_TRIM  # by which a weak motor tilts it beyond its command, as last seen by the learned loop
+        )
         self._firmware = firmware
         self._learner = learner
         self._guard = guard
@@ -40,7 +44,7 @@ class Steering:
         self._changed_s, self._stepped_down = -math.inf, False
 
     def change_authority(self, state: State, learned: bool, effect_s: float) -> None:
-        self._guard.reference.blend_from(state, briskly=learned)
+        self._guard.restart(state, effect_s, briskly=learned)
         self._changed_s = effect_s
         if not learned:
             self._stepped_down = True
@@ -49,11 +53,14 @@ class Steering:
         """Whether the firmware may still be flying the other kind of setpoint."""
         return time_s - self._changed_s < self._firmware.changeover_s
 
-    def review(self, time_s: float) -> None:
+    def review(self, time_s: float, learned: bool) -> None:
         learner, reference = self._learner, self._guard.reference
         familiarity = anticipate(
             learner.memories, learner.learners, reference.courses, reference.points, time_s
         )
+        if learned and learner.motor_fault:
+            north, east, _ = learner.memory.observer.motion.trim.tolist()
+            self.trim = (0.7 * self.trim[0] + 0.3 * north, 0.7 * self.trim[1] + 0.3 * east, 0.0)
         unsure = self.changing_over(time_s) or learner.hit_lasted_s(time_s) > BLOW_S
         doubt = math.inf if unsure else max(learner.doubts())
         self._situation.stiffness.review(doubt, familiarity, math.hypot(*learner.memory.model.mean_wind_mps))
@@ -77,7 +84,7 @@ class Steering:
         target = self._guard.reference.at(effect_s)
         if self._stepped_down and not self._firmware.keeps_trim:
             # Its integrator starts again from nothing, so go on leaning into the wind for it.
-            lean_mps2 = _against_wind(self._learner.memories, target.acceleration_mps2)
+            lean_mps2 = _against_wind(self._learner.memories, target.acceleration_mps2, self.trim)
             target = Target(target.position_m, target.velocity_mps, lean_mps2, target.yaw_rad)
         messages = [self._setpoint(effect_s, target)]
         if self.changing_over(effect_s):
@@ -94,7 +101,7 @@ class Steering:
 
     def forget_flight(self) -> None:
         """On the ground there is no wind to lean into."""
-        self._changed_s, self._stepped_down = -math.inf, False
+        self._changed_s, self._stepped_down, self.trim = -math.inf, False, NO_TRIM
 
     def _setpoint(self, effect_s: float, command: AttitudeCommand | Target) -> Message:
         if isinstance(command, AttitudeCommand):
@@ -114,7 +121,8 @@ def _as_floats(command: object) -> AttitudeCommand | Target:
 
 
 @kernel
-def _against_wind(memories: Memories, acceleration_mps2: Vector) -> Vector:
+def _against_wind(memories: Memories, acceleration_mps2: Vector, trim: Vector) -> Vector:
     model = memories[0].model
     wind_mps = vector(model.wind_mps)
+    acceleration_mps2 = add_scaled(acceleration_mps2, (trim[0], trim[1], 0.0), GRAVITY_MPS2)
     return add_scaled(acceleration_mps2, wind_mps, -drag_per_s(model, norm(wind_mps)))

@@ -55,7 +55,7 @@ class Vigil:
         if fault is None or self._fault == was or not flight.helm.our_modes:
             return
         what = "the motors are out of balance" if fault.motor is None else f"motor {fault.motor} is failing"
-        flight.guard.limping = True
+        flight.learner.memory.observer.is_limping = True
         flight.broadcast(f"{what}, landing", mavlink.MAV_SEVERITY_CRITICAL)
         self._sequencer.fail(what)
 

@@ -34,7 +34,8 @@ class Energy:
         if not (self._decoder.vehicle and self._decoder.vehicle.airborne):
             self._grounded_s = time_s
             self._steps.clear()
-        elif time_s - self._grounded_s > SAG_S and before is not None:
-            # Only the moments at which it steps to a new low: whole per cents say little in between.
-            if self.charge < (self._steps[-1][1] if self._steps else before):
-                self._steps.append((time_s, self.charge))
+        # Only the moments at which it steps to a new low: whole per cents say little in between.
+        elif time_s - self._grounded_s > SAG_S and self.charge < (
+            self._steps[-1][1] if self._steps else before or 0.0
+        ):
+            self._steps.append((time_s, self.charge))

@@ -49,7 +49,10 @@ MIN_JITTER_M2PS3, MAX_JITTER_M2PS3, JITTER_GAIN = 1e-3, 1.0, 0.03
 GUST_M2PS5, OFFSET_DRIFT_M2PS5 = 3.0, 0.01  # how fast the residual and the accelerometer's offset wander
 # What a surprise in the turn rate does to that rate, to its derivative, and to the trim.
 RATE_GAIN, BEND_GAIN_PER_S, TRIM_GAIN_PER_S = 0.65, 10.0, 8.0
-MAX_TRIM_RAD = 0.15
+MAX_TRIM_RAD, MAX_LIMPING_TRIM_RAD = (
+    0.15,
+    0.7,
+)  # a weak motor can need more than the firmware's integrator has
 CREEP_MEMORY_S, MAX_CREEP_STEP_M = 0.6, 0.03
 QUIET_STEP_M, MIN_QUIETNESS = 5e-4, 0.06
 
@@ -76,6 +79,7 @@ class Observer(Record):
     terms: Floats3  # of the throttle
     absorbed: Matrix  # for each state, how much of each term it holds
     lesson: Lesson
+    is_limping: bool
 
 
 @kernel
@@ -209,5 +213,6 @@ def _take_attitude(observer: Observer, model: Model, values: Floats, late_s: flo
     store(motion.axis_rate_per_s, add_scaled(rate, surprise, RATE_GAIN - 1.0))
     store(motion.axis_acceleration_per_s2, add_scaled(bend, surprise, BEND_GAIN_PER_S))
     trim = add_scaled(vector(motion.trim), surprise, TRIM_GAIN_PER_S * model.attitude_inertia_s2)
-    store(motion.trim, limited(across(trim, vector(motion.axis)), MAX_TRIM_RAD))
+    most_rad = MAX_LIMPING_TRIM_RAD if observer.is_limping else MAX_TRIM_RAD
+    store(motion.trim, limited(across(trim, vector(motion.axis)), most_rad))
     store(motion.force_mps2, modelled_force_mps2(motion, model))

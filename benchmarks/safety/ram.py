@@ -47,20 +47,18 @@ def report(flights):
         groups.setdefault(flight["target"], []).append(flight)
     for flight in flights:
         groups.setdefault(flight["failure"] or "no failure", []).append(flight)
-    print(
-        f"{'':24}{'flights':>8}{'contacts':>9}{'least gap, m':>14}{'median':>8}{'top m/s: median':>17}{'most':>6}"
-    )
+    print(" " * 25 + "flights contacts  least gap, m  median  top m/s: median  most")
     for name, group in groups.items():
         if group:
             gaps_m, tops_mps = ([flight[key] for flight in group] for key in ("clearance_m", "top_mps"))
+            contacts = sum(bool(flight["contact"]) for flight in group)
             print(
-                f"{name:24}{len(group):8}{sum(bool(flight['contact']) for flight in group):9}{min(gaps_m):14.2f}"
+                f"{name:24}{len(group):8}{contacts:9}{min(gaps_m):14.2f}"
                 f"{np.median(gaps_m):8.1f}{np.median(tops_mps):17.1f}{max(tops_mps):6.1f}"
             )
     alarms = Counter(kind for flight in flights if not flight["contact"] for kind in set(flight["alarms"]))
-    print(
-        f"{sum(flight['flown_s'] for flight in flights) / 3600:.1f} hours under the pilot; false alarms: {dict(alarms)}"
-    )
+    hours = sum(flight["flown_s"] for flight in flights) / 3600
+    print(f"{hours:.1f} hours under the pilot; false alarms: {dict(alarms)}")
 
 
 def main():

@@ -16,7 +16,7 @@ from autopilot.flight.guard.room import Cause, Room, ground_down_m, survey
 from autopilot.flight.guard.sight import Sight, view_m
 from autopilot.flight.guard.stopping import STALE, STOPPED, Way, level, stopping_way
 from autopilot.flight.pace import MAX_TURN_RATE_RPS
-from autopilot.flight.reference import Course, Courses, Target, requested_at, target_at
+from autopilot.flight.reference import Course, Courses, Target, target_at
 from autopilot.knowledge.memory import Memories
 from autopilot.knowledge.model import Model, drag_per_s
 from autopilot.mission.paths import STEP_S
@@ -103,11 +103,16 @@ def start_from_reference(
 
 
 @kernel
-def start_from_vehicle(courses: Courses, points: Floats, memories: Memories, time_s: float) -> None:
+def start_from_vehicle(
+    courses: Courses, points: Floats, memories: Memories, acceleration_mps2: Vector, time_s: float
+) -> None:
     state = present_state(memories[0].senses)
     _start_course(courses[0], time_s)
     for row in range(ROWS):
-        position_m = add_scaled(state.position_m, state.velocity_mps, _row_s(courses[0], row) - state.time_s)
+        since_s = _row_s(courses[0], row) - state.time_s
+        position_m = add_scaled(
+            state.position_m, add_scaled(state.velocity_mps, acceleration_mps2, 0.5 * since_s), since_s
+        )
         store(points[row], position_m + (state.yaw_rad,))
 
 
@@ -130,7 +135,7 @@ def plan_detour(
     model, first_cause = memories[0].model, Cause.NONE.value
     _drop_past(course, points, time_s)
     state = present_state(memories[0].senses)
-    target = requested_at(courses, points, state.time_s)
+    target = target_at(courses, points, state.time_s)
     _survey(plan, model, shapes, state, target, _motion_at(points, LAST_FIXED))
     for row in range(LAST_FIXED, ROWS - 1):
         motion, row_s = _motion_at(points, row), _row_s(course, row)
@@ -275,7 +280,6 @@ def _row_s(course: Course, row: int) -> float:
 @kernel
 def _start_course(course: Course, time_s: float) -> None:
     course.start_s, course.stop_s = time_s - PAST_ROWS * STEP_S, math.inf
-    course.blend_position_m[:] = course.blend_velocity_mps[:] = 0.0
 
 
 @kernel

@@ -45,7 +45,6 @@ class Guard:
     def __init__(self, learner: Learner, session: Session, decoder: Decoder, enabled: bool) -> None:
         self.intent = Reference()
         self.reference = self.intent
-        self.limping = False
         self.plans = detour.Plan.array(1)
         self.plan: detour.Plan = self.plans[0]
         self.ranges = Ranges(self.plans, learner, decoder)
@@ -90,7 +89,7 @@ class Guard:
         return -down_m, error_m, is_seen
 
     def begin_flight(self, space: Space) -> None:
-        self._space, self.limping = space, False
+        self._space = space
         self._shapes = shapes_of(space) if self._enabled else self._shapes
         self.plan.room.ceiling_m = space.ceiling_m if self._enabled else math.inf
         self.plan.room.climbed_m = -math.inf
@@ -108,7 +107,7 @@ class Guard:
         space, intent, self._powerless = self.space, self.intent, None
         conditions = Conditions(
             learned,
-            self.limping,
+            self._learner.motor_fault is not None,
             self._session.delay.recent_s,
             float(self._learner.memory.recall.familiarity),
             space.max_speed_mps,
@@ -130,7 +129,7 @@ class Guard:
         self._has_wish = wish is not None
         if self._has_wish and not self._powerless:
             self.take_over(time_s)
-        if self.is_steering:
+        if self.is_steering and not self._powerless:
             mine, intent = self._detour, self.intent
             inputs = self.plans, self._learner.memories, self._shapes, mine.courses, mine.points
             cause = detour.plan_detour(
@@ -139,10 +138,21 @@ class Guard:
             if cause:
                 self._cause, self._cause_s = cause, time_s
 
-    def catch(self, time_s: float) -> None:
+    def catch(self, time_s: float, powerless: str | None = None) -> None:
         """Start a detour from the vehicle's own motion, wherever that has left the reference."""
-        detour.start_from_vehicle(self._detour.courses, self._detour.points, self._learner.memories, time_s)
-        self.reference, self._powerless = self._detour, None
+        mine, memories = self._detour, self._learner.memories
+        acceleration_mps2 = (
+            STOP[:3] if self._powerless else self.reference.requested(time_s).acceleration_mps2
+        )
+        detour.start_from_vehicle(mine.courses, mine.points, memories, acceleration_mps2, time_s)
+        self.reference, self._powerless = mine, powerless
+
+    def restart(self, state: State, time_s: float, briskly: bool) -> None:
+        """So that a new controller finds no error."""
+        if self.is_steering:
+            self.catch(time_s, self._powerless)
+        else:
+            self.intent.blend_from(state, briskly)
 
     def take_over(self, time_s: float) -> None:
         """Start a detour from the intent, unless one is under way."""
