@@ -14,7 +14,7 @@ from autopilot.flight.guard.barrier import Barrier, left_m, safe_acceleration
 from autopilot.flight.guard.envelope import Conditions, Envelope, renew
 from autopilot.flight.guard.room import Cause, Room, ground_down_m, survey
 from autopilot.flight.guard.sight import Sight, view_m
-from autopilot.flight.guard.stopping import STALE, STOPPED, Way, level, stopping_way
+from autopilot.flight.guard.stopping import HELD, STALE, STOPPED, level, stopping_way
 from autopilot.flight.pace import MAX_TURN_RATE_RPS
 from autopilot.flight.reference import Course, Courses, Target, target_at
 from autopilot.knowledge.memory import Memories
@@ -161,12 +161,14 @@ def plan_detour(
 
 
 @kernel
-def vehicles_way(plans: Plans, memories: Memories, courses: Courses, points: Floats) -> Way:
+def vehicles_way(plans: Plans, memories: Memories, courses: Courses, points: Floats) -> tuple[Vector, ...]:
     """From the vehicle's own position and velocity, under the acceleration of its reference."""
     state = present_state(memories[0].senses)
     acceleration_mps2 = target_at(courses, points, state.time_s).acceleration_mps2
     model = memories[0].model
-    return stopping_way(plans[0].envelope, model, state.position_m, state.velocity_mps, acceleration_mps2)
+    return stopping_way(plans[0].envelope, model, state.position_m, state.velocity_mps, acceleration_mps2)[
+        :HELD
+    ]
 
 
 @kernel

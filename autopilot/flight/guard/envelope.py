@@ -12,7 +12,7 @@ from kernels.jit import kernel
 from kernels.records import Floats3, Record
 
 MAX_TILT_RAD = math.radians(45.0)
-MAX_ACCELERATION_MPS2, MAX_VERTICAL_MPS2 = 6.0, 3.0
+MAX_ACCELERATION_MPS2, MAX_VERTICAL_MPS2 = 7.0, 3.0
 UNFAMILIAR_SHARE = 0.75  # of that acceleration, in a state like none that has been flown
 MAX_JERK_MPS3, MAX_LEAD_RAD = 15.0, 0.2  # the attitude command leads the attitude by at most this
 FIRMWARE_ACCELERATION_MPS2, FIRMWARE_JERK_MPS3 = 3.0, 5.0  # that its loop follows closely

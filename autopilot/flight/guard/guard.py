@@ -28,6 +28,7 @@ MERGED_M, MERGED_MPS = 0.05, 0.05
 LEASH_M, LEASH_MPS = 2.5, 2.0
 CALM_S = 0.6  # without a change to the command, before it says that it is clear again
 PARAMETERS_S = 1.0
+MAX_AGE_S = 0.6  # of telemetry, with the link's delay
 
 REASONS = {
     Cause.OBSTACLE: "an obstacle",
@@ -164,6 +165,8 @@ class Guard:
     def verdict(self, time_s: float) -> tuple[GuardState, str]:
         if self._powerless or not self._enabled:
             return GuardState.NO_AUTHORITY, self._powerless or "it is switched off"
+        if time_s - self._learner.oldest_input_s > MAX_AGE_S:
+            return GuardState.BLIND, "telemetry is late"
         if silent := self.ranges.silent(time_s):
             return GuardState.BLIND, silent
         if time_s - self._cause_s > CALM_S:
