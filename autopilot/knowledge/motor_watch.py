@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeAlias
 from numpy.typing import NDArray
 
 from autopilot.knowledge.experience import Verdict
+from autopilot.knowledge.judge import MAX_GROUND_MPS
 from autopilot.knowledge.memory import Memories, Memory
 from autopilot.knowledge.motor_balance import (
     LESSON_S,
@@ -14,6 +15,7 @@ from autopilot.knowledge.motor_balance import (
     age_balance,
     compare,
     learn_balance,
+    missing,
     reopen,
     start_balance,
 )
@@ -29,7 +31,7 @@ from autopilot.knowledge.motor_history import HEAVE, THRUST, History, add_row, l
 from autopilot.telemetry.readings import MORE_OUTPUTS, OUTPUTS, OUTPUTS_PER_READING, ROTOR
 from autopilot.telemetry.state import GRAVITY_MPS2
 from autopilot.telemetry.tracks import DEPTH, Track, append, blend, blend_vector, locate, newest_s
-from kernels.geometry import clamp, quaternion, store, to_body, vector
+from kernels.geometry import clamp, norm, quaternion, store, to_body, vector
 from kernels.jit import kernel
 from kernels.records import Floats, Floats2, Record
 
@@ -42,6 +44,7 @@ OUTPUT_HOLD_S = 0.006  # rates that are newer than the outputs by more than this
 MAX_FORCE_GAP_S = 0.15
 BLOW_MPS2, BLOW_SIGMAS, BLOW_LAG_S = 6.0, 6.0, 0.08  # no motor pushes sideways like this
 BLOW_S = 1.0  # nothing is judged for so long after one
+MIN_PROP_MPS2 = 1.5  # of lift beyond the motors', at rest: it stands on something, at whatever height
 
 LESSON_AGE_S = 0.7  # a lesson waits, in case a fault has begun in it
 MIN_LESSONS = 8
@@ -90,6 +93,7 @@ class Watch(Record):
     inquiry_s: float  # when the newest began
     alarm_s: float
     in_flight: bool
+    is_still: bool
     finding: int
     loss: float  # the share of its thrust that the named motor has lost
     onset_s: float
@@ -108,6 +112,7 @@ def watch_motors(watches: Watches, memories: Memories, readings: Floats) -> int:
     if not watch.in_flight:
         _start(watch)
     if _add_rows(watch, memory):
+        watch.is_still = norm(vector(memory.senses.sample.velocity_mps)) < MAX_GROUND_MPS
         _review(watch, last_row_s(watch.history))
     return watch.finding
 
@@ -248,7 +253,8 @@ def _is_alarming(watch: Watch, now_s: float) -> bool:
         if span_s == ALARM_SPANS_S[-1]:
             watch.roughness += (min(load, MAX_ROUGHNESS) - watch.roughness) / ROUGHNESS_MEMORY
         misfit, surprise = max(misfit, load, 0.5 * calm), load + calm
-        if surprise > ALARM_COST and not is_alarming:
+        is_propped = watch.is_still and missing(gap, HEAVE, 1.0)[0] < -MIN_PROP_MPS2 * gap.stretch.weight
+        if surprise > ALARM_COST and not (is_alarming or is_propped):
             cost = best_motor(history, balance, gap)[1]
             is_alarming = cost < min(surprise - ALARM_MARGIN, load + ALARM_MARGIN, 2.0 * MAX_MOTOR_COST)
     watch.misfit = clamp(misfit, watch.misfit, MAX_MISFIT)
