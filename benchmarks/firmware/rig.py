@@ -63,12 +63,25 @@ class Rig:
         return self.result(60)
 
     def fly(self, *options, path="figure8-fast", duration_s=PATH_S, real_time=False):
-        if real_time and self._speed != 1:
+        if real_time:
+            self._slow_down()
+        shape = ("--path", path, "--duration", duration_s, "--height", HEIGHT_M)
+        self._start("fly", self.relay.port.url, "--arm", "--speed", self._speed, *shape, *options)
+        self._await_arming()
+
+    def ram(self, site, duration_s):
+        self._slow_down()
+        (self._folder / "site.toml").write_text(site)
+        self._run("ram", "benchmarks.firmware.rammer", self.relay.port.url, "site.toml", duration_s)
+        self._await_arming()
+
+    def _slow_down(self):
+        if self._speed != 1:
             self.vehicle.wait(ARDUCOPTER_ALMOST_READY_S - self.now_s)
             self.vehicle.set(SIM_SPEEDUP=1)
             self._speed = 1
-        shape = ("--path", path, "--duration", duration_s, "--height", HEIGHT_M)
-        self._start("fly", self.relay.port.url, "--arm", "--speed", self._speed, *shape, *options)
+
+    def _await_arming(self):
         self.until(lambda: self.vehicle.armed, 120, "arm")
         self.vehicle.home = self.vehicle.position
         self.centre_m = self.vehicle.home - (0, 0, HEIGHT_M)
@@ -156,10 +169,13 @@ class Rig:
         self._radio.close()
 
     def _start(self, name, *arguments):
+        self._run(name, "autopilot", name, *arguments, "--json")
+
+    def _run(self, name, module, *arguments):
         self._output = self._folder / f"{name}.json"
         with self._output.open("w") as out, self._output.with_suffix(".err").open("w") as err:
             self._process = subprocess.Popen(
-                [sys.executable, "-m", "autopilot", name, *map(str, arguments), "--json"],
+                [sys.executable, "-m", module, *map(str, arguments)],
                 cwd=self._folder,
                 env=os.environ
                 | {
