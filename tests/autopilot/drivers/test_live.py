@@ -46,6 +46,8 @@ def test_a_script_flies_over_signed_tcp_and_its_recording_replays(tmp_path):
         assert drone.model["hover_throttle"].value == pytest.approx(
             server.simulator.hover_throttle(), rel=0.03
         )
+        drone.steer(east=2, duration_s=2)
+        assert drone.state.velocity_mps[1] > 1
         drone.land()
         assert not server.simulator.verdict().armed
     result = drone.result()

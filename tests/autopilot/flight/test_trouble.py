@@ -280,7 +280,7 @@ def test_it_does_not_arm_in_a_mode_that_the_pilot_has_just_chosen(firmware, dela
 
 
 def test_a_battery_failsafe_is_not_blamed_on_a_person():
-    flight = Flight(vehicle={"endurance_s": 60}, mission={"path": "hover", "duration_s": 90})
+    flight = Flight(parameters={"BAT_CRIT_THR": 0.6}, vehicle={"endurance_s": 60}, mission={"path": "hover"})
     flight.until(lambda: flight.loop.outcome).run(0.3)
     assert flight.result()["failure"] == "the firmware's failsafe chose Land"
     assert "Battery" in flight.texts()
