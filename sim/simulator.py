@@ -79,6 +79,7 @@ class Simulator:
         self._port.now_us = self.state.tick * TICK_US
         boxes_m = place_boxes(world.obstacle, self.state.takeoff_point_m)
         fence = place_fence(world.vehicle_fence, self.state.takeoff_point_m)
+        self.boxes_m = np.sort(boxes_m * (1, 1, -1), axis=1)  # north, east, up
         ranging = Ranging(world.range_sensor, states, boxes_m, self._port, seed)
         firmware.equip(Equipment(fence, ranging.rangefinders))
         firmware.boot()

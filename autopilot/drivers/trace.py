@@ -7,6 +7,7 @@ import numpy as np
 from autopilot.events import Event
 from autopilot.knowledge.estimate import Estimates
 from autopilot.loop import Loop
+from autopilot.mission.space import Space
 from autopilot.status import Phase
 from kernels.records import Floats
 
@@ -17,6 +18,7 @@ HISTORY_STEP_S = 1.0
 class Trace:
     events: list[Event] = field(default_factory=list)
     history: list[tuple[float, Estimates]] = field(default_factory=list)
+    space: Space | None = None  # of the latest flight
     _rows: list[tuple[float, ...]] = field(default_factory=list)
 
     def follow(self, loop: Loop) -> list[Event]:
@@ -24,7 +26,7 @@ class Trace:
         events = loop.take_events()
         self.events += events
         if (decider := loop.decider) and decider.helm.our_modes:
-            state = decider.procedures.state
+            state, self.space = decider.procedures.state, decider.guard.space
             if not self._rows or state.time_s > self._rows[-1][0]:
                 target_m = decider.procedures.requested_m(state.time_s)
                 on_path = decider.procedures.phase == Phase.ON_PATH

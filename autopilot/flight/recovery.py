@@ -7,12 +7,12 @@ from autopilot.flight.learned_loop import MAX_COMMAND_TILT_RAD
 from autopilot.flight.procedures import Procedures
 from autopilot.knowledge.memory import Memories
 from autopilot.telemetry.samples import present_state
-from kernels.geometry import norm, subtract, to_world, vector, z_axis
+from kernels.geometry import z_axis
 from kernels.jit import kernel
 
 # No command of ours leads beyond these, and there the usual controller is out of its depth.
 UPSET_UPRIGHT = math.cos(MAX_COMMAND_TILT_RAD + math.radians(8.0))
-UPSET_YAW_RPS, UPSET_RPS, SURPRISE_RPS = 5.5, 8.0, 2.0
+UPSET_YAW_RPS, UPSET_RPS, JOLT_RPS = 5.5, 8.0, 1.2
 THROWN_MPS, THROWN_DOWN_MPS = 3.5, 1.5  # off the reference, after a hit
 THROW_S = 0.5  # in which a hit may yet turn out to be a hard one
 # Within these it can take over again.
@@ -102,10 +102,8 @@ class Recovery:
 def is_upset(memories: Memories) -> bool:
     state = present_state(memories[0].senses)
     roll_rps, pitch_rps, yaw_rps = state.rate_rps
-    swing = to_world(state.attitude, (pitch_rps, -roll_rps, 0.0))
-    surprise_rps = norm(subtract(swing, vector(memories[0].observer.motion.axis_rate_per_s)))
     return (
         z_axis(state.attitude)[2] < UPSET_UPRIGHT
         or abs(yaw_rps) > UPSET_YAW_RPS
-        or (norm(swing) > UPSET_RPS and surprise_rps > SURPRISE_RPS)
+        or (math.hypot(roll_rps, pitch_rps) > UPSET_RPS and memories[0].observer.jolt_rps > JOLT_RPS)
     )

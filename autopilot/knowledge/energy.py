@@ -7,7 +7,7 @@ from autopilot.telemetry.decoder import Decoder
 
 SAG_S = 10.0  # after lift-off, in which a gauge that goes by voltage falls without any charge being used
 MEMORY_STEPS = 8  # of the gauge
-MAX_DRAIN_PER_S = 1.0 / 180.0  # no multirotor empties a battery faster; a simulated or faulty gauge may
+MIN_SPAN_S = 5.0
 
 
 class Energy:
@@ -21,17 +21,20 @@ class Energy:
 
     @property
     def drain_per_s(self) -> float | None:
-        if len(self._steps) < 2:
+        if not self._steps:
             return None
         (first_s, first), (last_s, last) = self._steps[0], self._steps[-1]
-        return min((first - last) / max(last_s - first_s, 1.0), MAX_DRAIN_PER_S)
+        return (first - last) / (last_s - first_s) if last_s - first_s > MIN_SPAN_S else None
 
     def _on_battery(self, m: Message) -> None:
-        if not 0 <= m.battery_remaining <= 100:
+        vehicle = self._decoder.vehicle
+        assert vehicle is not None
+        # PX4's own simulator has no current, and a gauge that falls to half in a minute whatever it does.
+        if not 0 <= m.battery_remaining <= 100 or (vehicle.is_simulated and m.current_battery < 0):
             return
         self._charges[m.id], time_s = m.battery_remaining / 100, self._decoder.clock.newest_s
         before, self.charge = self.charge, min(self._charges.values())
-        if not (self._decoder.vehicle and self._decoder.vehicle.airborne):
+        if not vehicle.airborne:
             self._grounded_s = time_s
             self._steps.clear()
         # Only the moments at which it steps to a new low: whole per cents say little in between.

@@ -53,6 +53,7 @@ MAX_TRIM_RAD, MAX_LIMPING_TRIM_RAD = (
     0.15,
     0.7,
 )  # a weak motor can need more than the firmware's integrator has
+JOLT_FADE = 0.8  # for each reading
 CREEP_MEMORY_S, MAX_CREEP_STEP_M = 0.6, 0.03
 QUIET_STEP_M, MIN_QUIETNESS = 5e-4, 0.06
 
@@ -79,6 +80,7 @@ class Observer(Record):
     terms: Floats3  # of the throttle
     absorbed: Matrix  # for each state, how much of each term it holds
     lesson: Lesson
+    jolt_rps: float  # the greatest recent surprise in the turn rate
     is_limping: bool
 
 
@@ -208,7 +210,9 @@ def _take_attitude(observer: Observer, model: Model, values: Floats, late_s: flo
     motion, attitude = observer.motion, quaternion(values)
     bend = vector(motion.axis_acceleration_per_s2)
     rate = add_scaled(to_world(attitude, (values[5], -values[4], 0.0)), bend, late_s)
-    surprise = limited(subtract(rate, vector(motion.axis_rate_per_s)), MAX_SURPRISE_RPS)
+    surprise = subtract(rate, vector(motion.axis_rate_per_s))
+    observer.jolt_rps = max(norm(surprise), JOLT_FADE * observer.jolt_rps)
+    surprise = limited(surprise, MAX_SURPRISE_RPS)
     store(motion.axis, unit(add_scaled(z_axis(attitude), rate, late_s)))
     store(motion.axis_rate_per_s, add_scaled(rate, surprise, RATE_GAIN - 1.0))
     store(motion.axis_acceleration_per_s2, add_scaled(bend, surprise, BEND_GAIN_PER_S))

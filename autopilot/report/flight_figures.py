@@ -5,7 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
+from matplotlib.patches import Polygon, Rectangle
 
+from autopilot.mission.plane import distances_m
+from autopilot.mission.space import Space
 from autopilot.report.drawing import COLOURS, DASHES, MAX_LINE_POINTS, canvas, envelope, every_nth, inline_svg
 from autopilot.report.track import Mask, Track
 from kernels.records import Floats
@@ -13,6 +16,7 @@ from kernels.records import Floats
 MAX_MAP_POINTS = 12_000  # laps overlap, so a map needs far more than a time plot
 MIN_MAP_SPAN_M = 1.0  # or a hover's noise would fill the map
 BEFORE_HIT_S, AFTER_HIT_S = 1.5, 5.0
+NEIGHBOURHOOD_M = 8.0
 WIDE_PX, NARROW_PX = 620, 340  # text in a wide figure would shrink to nothing on a phone
 
 
@@ -27,7 +31,7 @@ class Plot(NamedTuple):
     narrow: Markup
 
 
-def maps(lines: list[Line]) -> list[tuple[Line, Markup]]:
+def maps(lines: list[Line], space: Space | None) -> list[tuple[Line, Markup]]:
     """One map for each flight, all to the same scale."""
     shown = [(line, _mapped_rows(line.track)) for line in lines]
     points_m = np.vstack(
@@ -46,7 +50,9 @@ def maps(lines: list[Line]) -> list[tuple[Line, Markup]]:
             north_m, east_m, _ = track.position_m[np.searchsorted(track.time_s, track.hit_s)]
             axes.plot(east_m, north_m, "o", color=COLOURS["ink"], mfc="none", ms=11, mew=1.5)
         if len(points_m):
-            _frame_to_scale(axes, points_m)
+            _frame_to_scale(axes, _with_neighbours(points_m, space) if space else points_m)
+        if space:
+            _draw_space(axes, space)
         drawn.append((line, inline_svg(figure, f"map-{line.role}", f"{line.label}: the flight from above")))
     return drawn
 
@@ -112,6 +118,25 @@ def hit_plot(stretches: list[tuple[Line, Floats, Floats]]) -> Plot:
 
 def _mapped_rows(track: Track) -> Mask:
     return track.on_path if track.on_path.any() else np.ones_like(track.on_path)
+
+
+def _with_neighbours(points_m: Floats, space: Space) -> Floats:
+    """With room around them, if that brings a fence or an obstacle into view."""
+    low_m, high_m = points_m.min(axis=0) - NEIGHBOURHOOD_M, points_m.max(axis=0) + NEIGHBOURHOOD_M
+    boxes_m, edges = space.boxes_m[:, :, :2], space.edges
+    has_box = ((boxes_m[:, 0] < high_m) & (boxes_m[:, 1] > low_m)).all(axis=1).any()
+    some_m = points_m[every_nth(len(points_m), MAX_LINE_POINTS)]
+    has_fence = (distances_m(some_m, edges.starts_m, edges.ends_m) < NEIGHBOURHOOD_M).any()
+    return np.vstack((low_m, high_m)) if has_box or has_fence else points_m
+
+
+def _draw_space(axes: Axes, space: Space) -> None:
+    for zone in space.zones:
+        axes.add_patch(Polygon(zone.corners_m[:, ::-1], fill=False, color=COLOURS["ink"], lw=1, ls="--"))
+    for (south_m, west_m, _), (north_m, east_m, _) in space.boxes_m:
+        axes.add_patch(
+            Rectangle((west_m, south_m), east_m - west_m, north_m - south_m, color=COLOURS["ink"], alpha=0.6)
+        )
 
 
 def _frame_to_scale(axes: Axes, points_m: Floats) -> None:

@@ -10,6 +10,7 @@ from autopilot.drivers.logs import LearnedLog
 from autopilot.drivers.trace import Trace
 from autopilot.errors import BadInput
 from autopilot.flight.tracking import SETTLE_S
+from autopilot.mission.space import Space
 from autopilot.report import flight_figures, summary
 from autopilot.report.convergence import convergence_panels
 from autopilot.report.drawing import COLOURS, house_style
@@ -36,7 +37,7 @@ def write_flight_report(
     time_label = "Time from the start of the path (s)" if has_path else "Time (s)"
     truths = {"hover_throttle": summary.finite(result.get("true_hover_throttle"))}
     with house_style():
-        figures = _flight_figures(lines, time_label) if len(flown.time_s) else None
+        figures = _flight_figures(lines, time_label, trace.space) if len(flown.time_s) else None
         panels = convergence_panels(trace.history, zero_s, truths, "flight")
     _write(
         path,
@@ -70,10 +71,10 @@ def write_log_report(path: str | PathLike[str], logs: list[LearnedLog]) -> None:
     _write(path, "logs.html", sections=sections)
 
 
-def _flight_figures(lines: list[Line], time_label: str) -> dict[str, Any]:
+def _flight_figures(lines: list[Line], time_label: str, space: Space | None) -> dict[str, Any]:
     stretches = flight_figures.around_hit(lines)
     return {
-        "maps": flight_figures.maps(lines),
+        "maps": flight_figures.maps(lines, space),
         "error": flight_figures.error_plot(lines, time_label),
         "height": flight_figures.height_plot(lines, time_label),
         "hit": flight_figures.hit_plot(stretches) if stretches else None,

@@ -9,6 +9,7 @@ from autopilot.report.track import Track
 
 MISSING = "—"
 MAX_EVENTS = 400
+NEAR_M = 10.0
 
 
 class Tile(NamedTuple):
@@ -66,6 +67,8 @@ def headline(
         tiles.append(Tile("On the learned loop", f"{100 * share:.0f} %", "of the scored path"))
     if (touchdown_mps := finite(result.get("touchdown_mps"))) is not None:
         tiles.append(Tile("Touchdown", f"{touchdown_mps:.2f} m/s", "on meeting the ground"))
+    if (gap_m := finite(result.get("min_clearance_m"))) is not None and gap_m < NEAR_M:
+        tiles.append(Tile("Closest approach", distance(gap_m), "to an obstacle, fence or ceiling"))
     if (pace := finite(result.get("time_scale"))) is not None and pace < 1.0:
         tiles.append(Tile("Path slowed to", f"{100 * pace:.0f} %", "of the speed asked for"))
     return tiles

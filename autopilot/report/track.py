@@ -68,6 +68,8 @@ def clock_zero_s(series: dict[str, Floats], events: list[Event]) -> float:
     """The vehicle time that `flight_json` counts from."""
     if starts_s := [event.time_s for event in events if event.kind == "path_start"]:
         return starts_s[-1]
+    if starts_s := [event.time_s for event in events if event.kind == "pilot_start"]:
+        return starts_s[0]
     return events[0].time_s if events else _series_zero_s(series)
 
 

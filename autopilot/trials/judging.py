@@ -49,7 +49,6 @@ def judge(
     trace: Trace,
     seed: int,
     learner: Learner | None = None,
-    space: Space | None = None,
     pilot: Rammer | None = None,
 ) -> Trial:
     verdict, truth, series = simulator.verdict(), simulator.truth(), trace.series()
@@ -65,7 +64,10 @@ def judge(
             series["target_m"][row],
             bool(series["learned"][row]),
         )
-    fence_m = _fence_gap_m(space, moved_m) - simulator.reach_m if space else None
+    fence_m = None
+    if trace.space:
+        fence_m = _fence_gap_m(trace.space, moved_m) - simulator.reach_m
+        trace = replace(trace, space=replace(trace.space, boxes_m=simulator.boxes_m))  # unmapped ones too
     cause = verdict.cause
     if pilot and not cause:  # whose flight has failed if it touches anything, even what breaks nothing
         is_out = fence_m is not None and fence_m <= 0.0

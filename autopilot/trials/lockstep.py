@@ -97,8 +97,7 @@ class Lockstep:
             status = replace(
                 status, outcome=Outcome.ABORTED, failure=f"the scenario's {self._mission.failure}"
             )
-        space = self.loop.decider.guard.space if self.mission_s >= 0.0 and self.loop.decider else None
-        return judge(self.simulator, status, self.trace, seed, self.loop.learner, space, self._pilot)
+        return judge(self.simulator, status, self.trace, seed, self.loop.learner, self._pilot)
 
     def _start_mission(self) -> None:
         if self.mission_s < 0.0:

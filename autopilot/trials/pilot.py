@@ -10,7 +10,6 @@ from autopilot.status import REVIEW_S
 from autopilot.trials.scenario import Aim, Scenario
 from kernels.geometry import to_euler
 from sim import Simulator
-from sim.placement import place_boxes
 
 DIVE_FROM = 0.75  # of the time, after which a pilot without orders goes for the ground
 BEYOND_M = 1000.0
@@ -50,8 +49,7 @@ class Rammer:
 def _nearest(scenario: Scenario, simulator: Simulator, space: Space) -> list[Aim]:
     """The nearest obstacle, or without one the nearest part of the fence, and then the ground."""
     start_m = np.array((0.0, 0.0, scenario.mission.height_m))
-    boxes_m = np.sort(place_boxes(scenario.obstacle, simulator.state.takeoff_point_m) * (1, 1, -1), axis=1)
-    points_m = [np.clip(start_m, *corners_m) for corners_m in boxes_m]
+    points_m = [np.clip(start_m, *corners_m) for corners_m in simulator.boxes_m]
     if not points_m:
         corners_m, edges_m = space.edges.starts_m, space.edges.ends_m - space.edges.starts_m
         shares = np.clip(-(corners_m * edges_m).sum(axis=1) / ((edges_m**2).sum(axis=1) + 1e-9), 0.0, 1.0)

@@ -9,7 +9,7 @@ from autopilot.flight.guard import detour
 from autopilot.flight.guard.envelope import Conditions
 from autopilot.flight.guard.ranges import Ranges
 from autopilot.flight.guard.room import Cause
-from autopilot.flight.guard.shapes import COLUMNS, shapes_of
+from autopilot.flight.guard.shapes import ANY_HEIGHT_M, COLUMNS, shapes_of
 from autopilot.flight.reference import Reference, Target
 from autopilot.knowledge.learner import Learner
 from autopilot.link.session import Session
@@ -92,7 +92,7 @@ class Guard:
     def begin_flight(self, space: Space) -> None:
         self._space = space
         self._shapes = shapes_of(space) if self._enabled else self._shapes
-        self.plan.room.ceiling_m = space.ceiling_m if self._enabled else math.inf
+        self.plan.room.ceiling_m = space.ceiling_m if self._enabled else ANY_HEIGHT_M
         self.plan.room.climbed_m = -math.inf
 
     def stand_down(self, reason: str) -> None:

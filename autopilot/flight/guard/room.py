@@ -102,12 +102,14 @@ def _bound_height(
     room: Room, envelope: Envelope, sight: Sight, way: Way, speed_mps: float, time_s: float
 ) -> None:
     clearance_m = UPRIGHT_SHARE * envelope.clearance_m
-    ground_m, error_m, _ = ground_down_m(sight, envelope, time_s)
+    ground_m, error_m, is_seen = ground_down_m(sight, envelope, time_s)
     sag_m = envelope.sag_s * speed_mps
     # A vehicle that was sent no higher than this is left to fly there.
     room.climbed_m = max(room.climbed_m, ground_m - way[HERE][2] - room.error_m[HERE, 2])
     floor_m = min(clearance_m + math.hypot(error_m, sag_m), room.climbed_m - FLOOR_SLACK_M)
     floor_m = max(floor_m, 0.5 * clearance_m + sag_m) - ground_m
+    if is_seen:  # ground that has been rising is taken to go on doing so
+        floor_m += max(sight.below.rise, 0.0) * norm(level(subtract(way[HELD], way[HERE])))
     if room.is_wary:
         _add(room, way, (0.0, 0.0, 1.0), -floor_m, HOLDING, 1.0, Cause.GROUND.value)
     top_m, cause = (

@@ -6,9 +6,9 @@ from typing import Annotated
 from autopilot.flight.guard.shapes import COLUMNS, COSINE, DOWN, EAST, HALF_HEIGHT, NORTH, RADIUS
 from autopilot.telemetry.samples import Senses
 from autopilot.telemetry.tracks import blend_quaternion, blend_vector, locate
-from kernels.geometry import Quaternion, Vector, add_scaled, clamp, to_euler, to_world
+from kernels.geometry import Quaternion, Vector, add_scaled, clamp, store, to_euler, to_world
 from kernels.jit import kernel
-from kernels.records import Floats, Record
+from kernels.records import Floats, Floats3, Record
 
 SECTORS = 72
 SECTOR_RAD = math.tau / SECTORS
@@ -21,7 +21,8 @@ MAX_SIDE_SECTORS, MIDDLE_SECTORS = 6, 2
 BEAM_SECTORS = 9  # a beam stands for 45 degrees, as it does in ArduCopter
 POST_DEPTH_M, POST_RISE_M = 100.0, 1.0  # a thing is taken to reach down to the ground, and so far up
 GROUND_M, GROUND_SHARE = 0.5, 0.1  # a tilted beam that ends this low, plus this share of its range
-HEIGHT_GAIN = 0.4
+HEIGHT_GAIN = 0.5
+RISE_MEMORY_M, MAX_RISE = 3.0, 0.6
 
 PerSector = Annotated[Floats, SECTORS]
 Posts = Annotated[Floats, (SECTORS, COLUMNS)]
@@ -32,6 +33,8 @@ class Plumb(Record):
 
     seen_s: float
     down_m: float  # of what it hit, or of the end of its range
+    place_m: Floats3  # of the last hit
+    rise: float  # of what it hits, for each metre flown
     is_hit: bool
     is_fitted: bool
 
@@ -83,10 +86,7 @@ def see_beam(
         plumb = sight.below if facing[2] > 0.0 else sight.above
         plumb.is_fitted = True
         if not math.isnan(distance_m) and down * facing[2] > 0.5:
-            is_hit = distance_m < range_m
-            gain = HEIGHT_GAIN if is_hit == plumb.is_hit and time_s - plumb.seen_s < FRESH_S else 1.0
-            plumb.down_m += (end_m[2] - plumb.down_m) * gain
-            plumb.seen_s, plumb.is_hit = time_s, is_hit
+            _sound(plumb, time_s, end_m, distance_m < range_m)
         return
     _sort_posts(sight, position_m, time_s)
     if not math.isnan(distance_m):
@@ -126,6 +126,19 @@ def _pose(senses: Senses, time_s: float) -> tuple[Vector, Quaternion]:
     position_m = blend_vector(senses.position, before, after, share, 0)
     before, after, share, _ = locate(senses.attitude, time_s)
     return position_m, blend_quaternion(senses.attitude, before, after, share)
+
+
+@kernel
+def _sound(plumb: Plumb, time_s: float, end_m: Vector, is_hit: bool) -> None:
+    if is_hit and plumb.is_hit and time_s - plumb.seen_s < FRESH_S:
+        rise_m = (plumb.down_m - end_m[2]) * HEIGHT_GAIN
+        moved_m = math.hypot(end_m[0] - plumb.place_m[0], end_m[1] - plumb.place_m[1])
+        plumb.down_m -= rise_m
+        plumb.rise = clamp(plumb.rise + (rise_m - plumb.rise * moved_m) / RISE_MEMORY_M, -MAX_RISE, MAX_RISE)
+    else:
+        plumb.down_m, plumb.rise = end_m[2], 0.0
+    store(plumb.place_m, end_m)
+    plumb.seen_s, plumb.is_hit = time_s, is_hit
 
 
 @kernel
