@@ -64,7 +64,7 @@ class Loop:
             if not isinstance(request, Steer):
                 self._waiting.append(request)
             elif decider and session and clock.running:
-                decider.sequencer.stick.move(clock.prompt_s + session.delay.usual_s, request)
+                decider.procedures.stick.move(clock.prompt_s + session.delay.usual_s, request)
         if decider is None or session is None:
             return self._find_vehicle(now_s)
         self._age_s, arrival_s = math.inf, 0.0

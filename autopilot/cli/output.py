@@ -96,7 +96,7 @@ def print_flights(flights: list[dict[str, Any]]) -> None:
                 flight["outcome"],
                 _centimetres(flight["tracking_rms_m"]),
                 "-" if flight["tracking_rms_m"] is None else f"{flight['time_scale']:.0%}",
-                f"{flight['learned_fraction']:.0%}",
+                "-" if flight["tracking_rms_m"] is None else f"{flight['learned_fraction']:.0%}",
                 "-" if flight["touchdown_mps"] is None else f"{flight['touchdown_mps']:.2f} m/s",
                 flight["failure"],
             )

@@ -5,7 +5,7 @@ import math
 from autopilot.events import Event
 from autopilot.flight.authority import Authority
 from autopilot.flight.controller import Controller
-from autopilot.flight.guard.guard import STOP, Guard
+from autopilot.flight.guard.guard import Guard
 from autopilot.flight.procedures import Procedures
 from autopilot.flight.recovery import Recovery, Stage
 from autopilot.flight.sequencer import Sequencer
@@ -118,14 +118,9 @@ class Decider:
 
     def _guide(self, arrival_s: float) -> None:
         """Pass this tick's intent through the guard."""
-        procedures = self.procedures
-        if procedures.unguarded:
-            return
-        self.recovery.watch(arrival_s)
-        wish = STOP if procedures.recovering else procedures.wish
-        if procedures.phase == Phase.PILOTED and wish and not procedures.recovering:
-            wish = self.sequencer.stick.wish(arrival_s) or STOP
-        self.guard.steer(arrival_s + 0.5 * TICK_S, wish)
+        if not self.procedures.unguarded:
+            self.recovery.watch(arrival_s)
+            self.guard.steer(arrival_s + 0.5 * TICK_S, self.procedures.wish(arrival_s))
 
     def _fail_controller(self, arrival_s: float, reason: str) -> None:
         self._controller_failure = reason
@@ -148,6 +143,7 @@ class Decider:
             self._controller_failure
             or self._session.ban
             or (self.procedures.unguarded if self._is_limping else FIRMWARE_PHASES.get(self.procedures.phase))
+            or ("there is no room to drift, were we to fall silent" if self.procedures.cramped else None)
             or ("telemetry is late" if age_s > MAX_AGE_S else None)
             or self._session.link_objection()
         )

@@ -2,19 +2,18 @@
 
 import math
 
+from autopilot.errors import FlightFailed
 from autopilot.flight import moves
-from autopilot.flight.guard.guard import STOP, Wish
 from autopilot.flight.helm import Steps
 from autopilot.flight.pace import Pacer
 from autopilot.flight.procedures import Procedures, wait
 from autopilot.flight.tracking import Tracker
-from autopilot.flight.travel import go_to
+from autopilot.flight.travel import ROUTE_ROOM_M, go_to
 from autopilot.mission.paths import FlightPath
-from autopilot.mission.requests import Steer
 from autopilot.status import Phase
 
 PREVIEW_EVERY_S = 1.0
-STICK_LIFE_S = 0.2  # so that lost input starts to brake within a quarter of a second
+MAX_KEPT_OFF_S = 8.0  # further from the path than a mere margin explains
 
 
 def follow_path(flight: Procedures, path: FlightPath) -> Steps:
@@ -32,38 +31,37 @@ def follow_path(flight: Procedures, path: FlightPath) -> Steps:
     flight.tell("path_start", f"Flying {path.name}")
     if flight.settings.controller == "learned" and not (flight.authority.learned or flight.session.ban):
         flight.tell("learned_loop_withheld", f"On the firmware's loop for now: {flight.authority.reason}")
-    told_pace = 1.0
-    while True:
+    told_pace, near_s, flight.cramped = 1.0, flight.time_s, False
+    while flight.time_s < flight.reference.end_s:
         if pacer.pace != told_pace:
             told_pace, flight.tracker.time_scale = pacer.pace, min(pacer.pace, flight.tracker.time_scale)
             flight.tell("path_slowed", f"Flying {path.name} at {pacer.pace:.0%} of its speed: {pacer.reason}")
-        if (yield from wait(lambda: flight.time_s >= flight.reference.end_s, PREVIEW_EVERY_S)):
+        if not (yield from wait(lambda: flight.time_s >= flight.reference.end_s, PREVIEW_EVERY_S)):
+            pacer.review(flight.time_s)
+        if not _is_kept_off(flight):
+            near_s = flight.time_s
+        elif flight.time_s - near_s > MAX_KEPT_OFF_S:
             break
-        pacer.review(flight.time_s)
+    else:
+        yield from flight.wait_for_guard(flight.reference.requested(flight.time_s).position_m)
+    if _is_kept_off(flight):
+        raise FlightFailed(f"{path.name} is blocked: {flight.guard.last_reason}")
     flight.tell("path_end", f"Finished {path.name}")
 
 
-class Stick:
-    """The pilot's newest wish, for as long as it is fresh."""
-
-    def __init__(self) -> None:
-        self._wish, self._moved_s = STOP, -math.inf
-
-    def move(self, time_s: float, steer: Steer) -> None:
-        self._wish = steer.north_mps, steer.east_mps, -steer.up_mps, math.radians(steer.yaw_dps)
-        self._moved_s = time_s
-
-    def wish(self, time_s: float) -> Wish | None:
-        return self._wish if 0.0 <= time_s - self._moved_s < STICK_LIFE_S else None
+def _is_kept_off(flight: Procedures) -> bool:
+    off_m = math.dist(flight.target().position_m, flight.reference.requested(flight.time_s).position_m)
+    return flight.guard.is_intervening(flight.time_s) and off_m > flight.guard.standoff_m + ROUTE_ROOM_M
 
 
-def follow_pilot(flight: Procedures, stick: Stick) -> Steps:
+def follow_pilot(flight: Procedures) -> Steps:
     """Until they let go and it has stopped. Each tick reads the stick for itself."""
-    flight.phase, flight.wish = Phase.PILOTED, STOP
+    flight.phase, flight.cramped = Phase.PILOTED, False
+    flight.guard.raise_floor()
     if flight.tracker.start_s is None:
         flight.tracker = Tracker(flight.time_s)  # so that the times of events count from here
     flight.tell("pilot_start", "The pilot has control")
-    while stick.wish(flight.time_s) or not flight.is_resting():
+    while flight.stick.wish(flight.time_s) or not flight.is_resting():
         yield
     yield from flight.stop()
     flight.phase = Phase.HOLDING

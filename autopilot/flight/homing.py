@@ -12,6 +12,8 @@ from autopilot.mission.routes import search_route
 from autopilot.telemetry.state import GRAVITY_MPS2
 
 RESERVE = 0.15  # of the battery, to land with: where PX4 warns by default
+LAST_RESERVE = 0.08  # where the voltage falls away, just before PX4's own failsafe
+CHECK_BELOW = 0.7
 DRAIN_MARGIN = 1.25
 REVIEW_EVERY_S = 2.0
 LEG_S = 5.0  # to speed up, slow down and turn
@@ -38,6 +40,16 @@ def watch_battery(flight: Procedures, energy: Energy) -> Steps:
             cost_s = (way_s + stop_s) * _headwind_factor(flight, speed_mps) + landing_s(flight)
             if energy.charge - DRAIN_MARGIN * drain_per_s * (cost_s + REVIEW_EVERY_S) <= RESERVE:
                 return
+
+
+def must_land(flight: Procedures, energy: Energy) -> bool:
+    """Whether the way home has cost so much more than foreseen that only a landing is left."""
+    if energy.charge is None or energy.charge > CHECK_BELOW:
+        return False
+    return (
+        energy.charge - DRAIN_MARGIN * (energy.drain_per_s or 0.0) * (landing_s(flight) + LEG_S)
+        <= LAST_RESERVE
+    )
 
 
 def _headwind_factor(flight: Procedures, speed_mps: float) -> float:

@@ -24,13 +24,13 @@ MAX_LANDED_LEAN, UNWIND_M = math.sin(math.radians(8.0)), 3.0
 
 
 def fly_home(flight: Procedures) -> Steps:
-    """To above the landing spot, or as near as it gets."""
+    """To above the landing spot."""
     flight.phase = Phase.RETURNING
     yield from flight.stop()
     try:
         yield from go_to(flight, (*flight.guard.space.landing_m, flight.target().position_m[2]))
     except FlightFailed as error:
-        flight.tell("no_way_home", f"Landing away from home: {error}")
+        raise FlightFailed(f"it could not come home: {error}") from error
 
 
 def land(flight: Procedures) -> Steps:
@@ -84,7 +84,7 @@ def _find_clear_spot(flight: Procedures) -> Steps:
 def _touch_down(flight: Procedures) -> Steps:
     north, east, _ = moves.stopping_point(flight.target())
     lean, descent = z_axis(flight.state.attitude), _sink_to(flight, (north, east, MAX_DROP_M))
-    flight.unguarded = "touching down"
+    flight.unguarded, flight.learner.memory.expects_ground = "touching down", True
     for _ in descent:
         if flight.state.velocity_mps[2] > 0.8 * TOUCHDOWN_MPS:
             lean = z_axis(flight.state.attitude)

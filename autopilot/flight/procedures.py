@@ -10,6 +10,7 @@ from autopilot.flight.authority import Authority
 from autopilot.flight.guard.guard import STOP, Guard, Wish
 from autopilot.flight.helm import Helm, Steps, reviews
 from autopilot.flight.reference import Target
+from autopilot.flight.stick import Stick
 from autopilot.flight.tracking import Tracker
 from autopilot.knowledge.learner import Learner
 from autopilot.link.session import Session
@@ -46,9 +47,10 @@ class Procedures:
         self.session, self.vehicle, self.helm = session, session.vehicle, Helm(session.vehicle)
         self.guard = guard
         self.reference = guard.intent
-        self.wish: Wish | None = None  # flown in its place
+        self.stick = Stick()
         self.unguarded: str | None = "on the ground"  # why the guard has to keep out
-        self.recovering = False
+        self.recovering = self._is_stopping = False
+        self.cramped = False  # there is room for the firmware's loop only
         self.trim: Vector = (0.0, 0.0, 0.0)  # of the z axis, beyond its command
         self.tracker = Tracker()
         self.state = learner.state()
@@ -67,13 +69,20 @@ class Procedures:
         """What is being flown, which the next move has to start from."""
         return self.guard.reference.requested(self.time_s)
 
+    def wish(self, time_s: float) -> Wish | None:
+        """The velocity to fly in place of the reference, if any."""
+        if self.recovering or self._is_stopping:
+            return STOP
+        return (self.stick.wish(time_s) or STOP) if self.phase == Phase.PILOTED else None
+
     def requested_m(self, time_s: float) -> Vector:
-        """A wish has no position but the one that the guard makes of it."""
-        return (self.reference if self.wish is None else self.guard.reference).requested(time_s).position_m
+        """A pilot asks for no position but the one that the guard makes of their wish."""
+        is_wished = self.phase == Phase.PILOTED or self._is_stopping
+        return (self.guard.reference if is_wished else self.reference).requested(time_s).position_m
 
     def hold_above_ground(self, height_m: float) -> None:
         north, east, _ = self.state.position_m
-        self.unguarded = "on the ground"
+        self.unguarded, self._is_stopping, self.cramped = "on the ground", False, False
         self.reference.hold((north, east, -height_m), self.state.yaw_rad)
 
     def steer_from_here(self) -> None:
@@ -85,9 +94,9 @@ class Procedures:
 
     def stop(self, until: Callable[[], bool] = lambda: False) -> Steps:
         if self.guard.is_steering:
-            self.wish = STOP
+            self._is_stopping = True
             yield from wait(lambda: self.is_resting() or until(), MAX_STOP_S)
-        start, self.wish = self.target(), None
+        start, self._is_stopping = self.target(), False
         steps = self.fly(moves.move(start, moves.stopping_point(start), CRUISE_MPS), until)
         for _ in steps:
             if self.is_resting() and math.hypot(*self.target().acceleration_mps2) < RESTING_MPS:

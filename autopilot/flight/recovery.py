@@ -6,6 +6,7 @@ from enum import Enum, auto
 from autopilot.flight.learned_loop import MAX_COMMAND_TILT_RAD
 from autopilot.flight.procedures import Procedures
 from autopilot.knowledge.memory import Memories
+from autopilot.status import Phase
 from autopilot.telemetry.samples import present_state
 from kernels.geometry import z_axis
 from kernels.jit import kernel
@@ -51,7 +52,7 @@ class Recovery:
             flight.guard.catch(time_s, POWERLESS)
         elif self.stage is Stage.STOPPING:
             self._stop(time_s)
-        elif was_hit and flight.wish is not None:  # a pilot may be startled too
+        elif was_hit and flight.phase == Phase.PILOTED:  # who may be startled too
             self._begin(Stage.STOPPING, time_s)
 
     def _begin(self, stage: Stage, time_s: float) -> None:

@@ -6,7 +6,7 @@ from collections import deque
 from autopilot.errors import FlightFailed
 from autopilot.firmware.base import SETPOINT_TIMEOUT_S
 from autopilot.flight import landing
-from autopilot.flight.following import Stick, follow_path, follow_pilot
+from autopilot.flight.following import follow_path, follow_pilot
 from autopilot.flight.helm import Grip, Steps
 from autopilot.flight.procedures import Procedures
 from autopilot.flight.take_off import take_off
@@ -40,7 +40,6 @@ class Sequencer:
         self.finished_requests = 0
         self.outcome: Outcome | None = None
         self.failure: str | None = None
-        self.stick = Stick()
         self._procedures = procedures
         self._helm = procedures.helm
         self._vehicle = procedures.session.vehicle
@@ -103,8 +102,8 @@ class Sequencer:
             self._end(Outcome.ABORTED, "telemetry stopped")
         if self._steps is None and self._requests:
             self._steps = self._carry_out(self._requests.popleft())
-        elif self._procedures.phase == Phase.HOLDING and self.stick.wish(self._procedures.time_s):
-            self._steps = self._steps or follow_pilot(self._procedures, self.stick)
+        elif self._procedures.phase == Phase.HOLDING and self._procedures.stick.wish(self._procedures.time_s):
+            self._steps = self._steps or follow_pilot(self._procedures)
         try:
             if self._steps is not None:
                 next(self._steps)
@@ -124,10 +123,9 @@ class Sequencer:
 
     def turn_back(self, reason: str) -> None:
         """Give up what is left, fly home and land."""
-        if self._procedures.phase not in (Phase.RETURNING, Phase.LANDING):
-            self._note_failure(reason)
-            self._requests.clear()
-            self._steps = self._land(home=self._procedures.phase != Phase.TAKING_OFF)
+        self._note_failure(reason)
+        self._requests.clear()
+        self._steps = self._land(home=self._procedures.phase != Phase.TAKING_OFF)
 
     def note_reboot(self) -> None:
         self._rebooted = True  # so the next change of mode is nobody's choice
@@ -234,7 +232,7 @@ class Sequencer:
         self._requests.clear()
         self._steps, self._active, self._sank = None, False, None
         self.outcome, self.failure, self.finished_requests = outcome, failure, self._accepted
-        self._procedures.phase, self._procedures.wish = Phase.IDLE, None
+        self._procedures.phase = Phase.IDLE
         self._procedures.tell(
             outcome.value, outcome.value.replace("_", " ").capitalize() + (f": {failure}" if failure else "")
         )

@@ -7,15 +7,17 @@ import numpy as np
 
 from autopilot.errors import FlightFailed
 from autopilot.flight import moves
-from autopilot.flight.helm import Steps
+from autopilot.flight.helm import Steps, pause
 from autopilot.flight.pace import MIN_GUST_PACE, feasible_pace
-from autopilot.flight.procedures import CRUISE_MPS, Procedures, searched
+from autopilot.flight.procedures import ARRIVED_M, CRUISE_MPS, Procedures, searched
 from autopilot.mission.routes import search_route
 from autopilot.mission.space import Space
+from autopilot.status import REVIEW_S
 from kernels.geometry import Vector
 
 ROUTE_ROOM_M = 1.0  # beyond the guard's margin, so that it seldom has to act
 MIN_FACED_M = 0.5  # a shorter leg may be flown sideways
+MAX_TRIES = 4  # each knows more of what is in the way
 
 
 def flipped(point_m: Vector) -> Vector:
@@ -31,14 +33,29 @@ def known_space(flight: Procedures) -> Space:
 
 
 def go_to(flight: Procedures, end_m: Vector, yaw_rad: float | None = None) -> Steps:
-    start_m, margin_m = flipped(flight.target().position_m), flight.guard.margin_m + ROUTE_ROOM_M
-    route = yield from searched(search_route(known_space(flight), start_m, flipped(end_m), margin_m))
-    if route is None:
-        raise FlightFailed("there is no way to north {:.1f}, east {:.1f}, up {:.1f}".format(*flipped(end_m)))
-    if len(route) > 1:
-        flight.tell("route", f"Going round what is in the way, in {len(route)} legs")
-    for corner_m in route:
-        yield from _leg(flight, flipped(corner_m), yaw_rad)
+    """An end that lies within the guard's margin is approached as nearly as that allows."""
+    guard, flight.cramped = flight.guard, False
+    for tries in range(MAX_TRIES):
+        start_m, margin_m = flipped(flight.target().position_m), guard.margin_m + ROUTE_ROOM_M
+        route = yield from searched(search_route(known_space(flight), start_m, flipped(end_m), margin_m))
+        if route is None and not tries:
+            raise FlightFailed("no way leads to north {:.1f}, east {:.1f}, up {:.1f}".format(*flipped(end_m)))
+        if route and len(route) > 1:
+            flight.tell("route", f"Going round what is in the way, in {len(route)} legs")
+        for corner_m in map(flipped, route or ()):
+            yield from _leg(flight, corner_m, yaw_rad)
+            if math.dist(flight.target().position_m, corner_m) > guard.standoff_m + ROUTE_ROOM_M:
+                break
+        if (short_m := math.dist(flight.target().position_m, end_m)) < ARRIVED_M:
+            return
+        if flight.authority.learned and guard.drifts:
+            flight.cramped = True
+            yield from pause(2.0 * REVIEW_S)
+        elif short_m < guard.standoff_m + ROUTE_ROOM_M:
+            text = f"Stopped {short_m:.1f} m short, for {guard.last_reason}"
+            flight.tell("stopped_short", text, short_m=round(short_m, 1))
+            return
+    raise FlightFailed(f"the way is blocked: {guard.last_reason}")
 
 
 def _leg(flight: Procedures, end_m: Vector, yaw_rad: float | None) -> Steps:
@@ -50,7 +67,5 @@ def _leg(flight: Procedures, end_m: Vector, yaw_rad: float | None) -> Steps:
     points = moves.move(flight.target(), end_m, CRUISE_MPS)
     pace = max(feasible_pace(flight.learner.memories, points, math.inf, 0.0), MIN_GUST_PACE)
     yield from flight.move(end_m, None if must_face else yaw_rad, pace * CRUISE_MPS)
-    if math.dist(flight.target().position_m, end_m) > flight.guard.standoff_m + ROUTE_ROOM_M:
-        raise FlightFailed(f"the way is blocked: {flight.guard.last_reason}")
     if must_face and yaw_rad is not None:
         yield from flight.move(flight.target().position_m, yaw_rad)

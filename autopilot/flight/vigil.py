@@ -3,16 +3,17 @@
 import math
 
 from autopilot.flight.helm import Steps
-from autopilot.flight.homing import watch_battery
+from autopilot.flight.homing import must_land, watch_battery
 from autopilot.flight.procedures import Procedures
 from autopilot.flight.recovery import Recovery
 from autopilot.flight.sequencer import Sequencer
 from autopilot.knowledge.energy import Energy
 from autopilot.mavlink import mavlink
-from autopilot.status import GuardState
+from autopilot.status import GuardState, Phase
 from autopilot.telemetry.decoder import Decoder
 
 MAX_UPSETS = 3  # after so many, something is wrong that the next may not survive
+ENDING = (Phase.RETURNING, Phase.LANDING)
 RETELL_S = 1.0  # the guard's news comes no more often than this
 GUARD_NEWS = {
     GuardState.CLEAR: "The guard is clear",
@@ -43,7 +44,10 @@ class Vigil:
             self._recovery.upsets = 0
             self._sequencer.fail(f"the vehicle was upset {MAX_UPSETS} times")
         self._battery = self._battery or watch_battery(flight, self.energy)
-        if next(self._battery, True) and not self._sequencer.failure:
+        if flight.phase == Phase.RETURNING and must_land(flight, self.energy):
+            flight.broadcast("battery empty, landing here", mavlink.MAV_SEVERITY_CRITICAL)
+            self._sequencer.fail(f"the battery will not last the way home: {self.energy.charge:.0%}")
+        elif not self._sequencer.failure and next(self._battery, True) and flight.phase not in ENDING:
             flight.broadcast("low battery, turning back")
             self._sequencer.turn_back(
                 f"the battery has just enough left to come back: {self.energy.charge:.0%}"

@@ -54,6 +54,7 @@ class Memory(Record):
     attitude: AttitudeFit
     recall: Recall
     last_velocity_mps: Floats3
+    expects_ground: bool  # at any height, as in the slow end of a landing
     verdict: int  # on the newest sample
     blank: Experience
     closed: int  # experiences so far; the next slot holds the open one
@@ -87,7 +88,10 @@ def _take_sample(memory: Memory, open_: Experience, windows: Windows) -> bool:
     air = airflow(model, quaternion(sample.attitude), vector(sample.velocity_mps))
     predicted = force_mps2(model, memory.thrust.lagged[0], air)
     reset_s = senses.reset_s if senses.resets else -math.inf
-    memory.verdict = judge_sample(memory.judge, model, sample, predicted, reset_s)
+    memory.expects_ground &= sample.airborne
+    memory.verdict = Verdict.NEAR_GROUND.value
+    if not memory.expects_ground:
+        memory.verdict = judge_sample(memory.judge, model, sample, predicted, reset_s)
     if memory.verdict == Verdict.HIT.value and under_own_commands(senses):
         ratio = lasting_ratio(memory.judge, sample, predicted)
         if ratio != 1.0:

@@ -219,9 +219,10 @@ class _Router:
     def _candidates(self, slabs: Slabs, least_m: float) -> Array:
         """Corners at the ends' heights and above every box, ways straight over, and out of a tight end."""
         ends_m, margin_m = self._ends_m, self._margin_m + SLACK_M
+        lowest_m = ends_m[:, 2].min()  # a ceiling may not press it down to the ground
         over_m = np.minimum(slabs.top_m + margin_m, (slabs.top_m + self._ceiling_m) / 2)
-        low = (slabs.zone == BOX) & (over_m >= slabs.top_m + least_m) & (over_m > ends_m[:, 2].min())
-        heights_m = {min(up_m, max(self._ceiling_m - least_m - SLACK_M, MARGIN_M)) for up_m in ends_m[:, 2]}
+        low = (slabs.zone == BOX) & (over_m >= slabs.top_m + least_m) & (over_m > lowest_m)
+        heights_m = {min(up_m, max(self._ceiling_m - least_m - SLACK_M, lowest_m)) for up_m in ends_m[:, 2]}
         if low.any():
             heights_m.add(over_m[low].max())
         walls = slabs.only(slabs.zone != CEILING)

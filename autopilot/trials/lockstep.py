@@ -95,7 +95,7 @@ class Lockstep:
         status = self.loop.status()
         if self.is_dead:
             status = replace(
-                status, outcome=Outcome.ABORTED, failure=f"the scenario's {self._mission.failure}"
+                status, outcome=Outcome.ABORTED, failure=f"a {self._mission.failure}, as scripted"
             )
         return judge(self.simulator, status, self.trace, seed, self.loop.learner, self._pilot)
 

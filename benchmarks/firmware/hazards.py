@@ -52,7 +52,8 @@ def fence(rig, report, failure=None, **parameters):
 
 
 def twist(rig, report, roll_dps, yaw_dps):
-    start_s, twist_s = hover(rig), 0.05
+    """What a free body would gain. This simulator's instant motors fight most of it off."""
+    start_s, twist_s = hover(rig), 0.2
     rig.vehicle.set(SIM_TWIST_X=np.radians(roll_dps) / twist_s, SIM_TWIST_Z=np.radians(yaw_dps) / twist_s)
     rig.vehicle.mav.param_set_send(1, 1, b"SIM_TWIST_TIME", twist_s * 1000, mavlink.MAV_PARAM_TYPE_INT32)
     rig.vehicle.wait(10)
@@ -87,7 +88,7 @@ BOTH = {
 WIND_TO_NORTH = {"SIM_WIND_T": 1, "SIM_WIND_SPD": 6, "SIM_WIND_DIR": 180}
 ARDUCOPTER = {
     "fence-silence-wind": partial(fence, failure="silence", **WIND_TO_NORTH),
-    "twist": partial(twist, roll_dps=900, yaw_dps=400),
+    "twist": partial(twist, roll_dps=4500, yaw_dps=800),
     "weak-motor": partial(weak_motor, motor=3, signal_share=0.8),
 }
 CASES = {"px4": BOTH, "ardupilot": BOTH | ARDUCOPTER}

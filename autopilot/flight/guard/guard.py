@@ -70,6 +70,11 @@ class Guard:
         return self.reference is self._detour
 
     @property
+    def drifts(self) -> bool:
+        """Whether it keeps room for a drift in the wind, which the firmware's loop would not need."""
+        return bool(self.plan.envelope.drift_s)
+
+    @property
     def last_reason(self) -> str:
         return REASONS[Cause(self._cause)]
 
@@ -94,6 +99,13 @@ class Guard:
         self._shapes = shapes_of(space) if self._enabled else self._shapes
         self.plan.room.ceiling_m = space.ceiling_m if self._enabled else ANY_HEIGHT_M
         self.plan.room.climbed_m = -math.inf
+
+    def raise_floor(self) -> None:
+        """To its full height, even if this flight has not been so high yet."""
+        self.plan.room.climbed_m = math.inf
+
+    def is_intervening(self, time_s: float) -> bool:
+        return time_s - self._cause_s <= CALM_S
 
     def stand_down(self, reason: str) -> None:
         """Until the next `review`, the intent is flown as it is."""
@@ -169,7 +181,7 @@ class Guard:
             return GuardState.BLIND, "telemetry is late"
         if silent := self.ranges.silent(time_s):
             return GuardState.BLIND, silent
-        if time_s - self._cause_s > CALM_S:
+        if not self.is_intervening(time_s):
             return GuardState.CLEAR, ""
         state = GuardState.BLIND if self._cause == Cause.UNSEEN else GuardState.INTERVENING
         return state, self.last_reason

@@ -43,7 +43,7 @@ class Ranges:
         return self.fitted and self._sight.widest < ALL_ROUND_SHARE * SECTORS
 
     def silent(self, time_s: float) -> str | None:
-        return "the range sensor gives no readings" if self.fitted and _is_dark(self._plans, time_s) else None
+        return "the range sensor gives no readings" if _is_dark(self._plans, time_s, self.fitted) else None
 
     def boxes_m(self) -> Floats:
         """What it remembers, in the form of a `Space`'s boxes."""
@@ -121,5 +121,7 @@ def _take_beam(
 
 
 @kernel
-def _is_dark(plans: Plans, time_s: float) -> bool:
-    return sectors_in_view(plans[0].sight, time_s, FRESH_S) == 0
+def _is_dark(plans: Plans, time_s: float, looks_sideways: bool) -> bool:
+    sight = plans[0].sight
+    is_below_dark = sight.below.is_close and time_s - sight.below.seen_s > FRESH_S
+    return is_below_dark or (looks_sideways and sectors_in_view(sight, time_s, FRESH_S) == 0)

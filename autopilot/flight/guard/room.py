@@ -8,19 +8,20 @@ from autopilot.flight.guard.envelope import MIN_ERROR_M, Envelope
 from autopilot.flight.guard.shapes import RADIUS, ZONE, breached_wall, closest_share, towards
 from autopilot.flight.guard.sight import FRESH_S, Sight, view_m
 from autopilot.flight.guard.stopping import DRIFTED, HELD, HERE, STALE, STOPPED, Way, level, spread_m
-from kernels.geometry import Vector, add_scaled, dot, norm, scale, store, subtract, unit, vector
+from kernels.geometry import Vector, add_scaled, dot, limited, norm, scale, store, subtract, unit, vector
 from kernels.jit import kernel
 from kernels.records import Floats, Floats3, Record
 
-MAX_PLANES = 12
+MAX_PLANES = 16
 LOOK_M, LOOK_SHARE = 8.0, 0.6  # beyond the way and its margin, and as a share of its length
 TOUCHING_M = 0.1
-SAME_PLANE = 0.995  # the cosine between two that the nearer stands in for
+SAME_PLANE = 0.999  # the cosine between two that the nearer stands in for
 # The way settles in height before it ends, so it lies between the last two of these.
 LEGS = ((HERE, STALE), (STALE, DRIFTED), (DRIFTED, STOPPED), (STALE, HELD))
 STOPPING, HOLDING = 2, 3
 UPRIGHT_SHARE = 0.5  # of the clearance, above and below a vehicle, which is flat
 FLOOR_SLACK_M, MIN_HEADROOM_M = 0.6, 0.5
+MIN_RISE, MIN_RISING_MPS, MAX_UNSEEN_RISE_M = 0.02, 0.5, 30.0
 MIN_VIEW_SHARE, MIN_VIEW_M = 0.3, 0.6  # left to brake in, whatever the margins: enough to back away
 
 
@@ -61,7 +62,8 @@ def ground_down_m(sight: Sight, envelope: Envelope, time_s: float) -> tuple[floa
     """Where the ground is taken to be, by how much that may be wrong, and whether a sensor says so."""
     below = sight.below
     is_known = below.is_hit or below.down_m > -envelope.height_error_m
-    if below.is_fitted and is_known and time_s - below.seen_s < FRESH_S:
+    is_raised = below.is_hit and below.down_m < MIN_ERROR_M - envelope.height_error_m  # even if seen long ago
+    if below.is_fitted and (is_raised or (is_known and time_s - below.seen_s < FRESH_S)):
         return below.down_m, MIN_ERROR_M, True
     return 0.0, envelope.height_error_m, False
 
@@ -76,7 +78,7 @@ def survey(
         (1.0 + LOOK_SHARE) * length_m + spread_m(envelope, way, STOPPED) + envelope.position_error_m + LOOK_M
     )
     reach_m += envelope.clearance_m + norm(vector(room.error_m[STOPPED]))
-    _bound_height(room, envelope, sight, way, norm(velocity), time_s)
+    _bound_height(room, envelope, sight, way, velocity, time_s)
     row = 0
     while row < len(shapes):
         end, breached = breached_wall(shapes, row, way[HERE]) if shapes[row, ZONE] else (row + 1, -1)
@@ -99,19 +101,24 @@ def survey(
 
 @kernel
 def _bound_height(
-    room: Room, envelope: Envelope, sight: Sight, way: Way, speed_mps: float, time_s: float
+    room: Room, envelope: Envelope, sight: Sight, way: Way, velocity_mps: Vector, time_s: float
 ) -> None:
     clearance_m = UPRIGHT_SHARE * envelope.clearance_m
     ground_m, error_m, is_seen = ground_down_m(sight, envelope, time_s)
-    sag_m = envelope.sag_s * speed_mps
+    sag_m = envelope.sag_s * norm(velocity_mps)
     # A vehicle that was sent no higher than this is left to fly there.
     room.climbed_m = max(room.climbed_m, ground_m - way[HERE][2] - room.error_m[HERE, 2])
     floor_m = min(clearance_m + math.hypot(error_m, sag_m), room.climbed_m - FLOOR_SLACK_M)
     floor_m = max(floor_m, 0.5 * clearance_m + sag_m) - ground_m
-    if is_seen:  # ground that has been rising is taken to go on doing so
-        floor_m += max(sight.below.rise, 0.0) * norm(level(subtract(way[HELD], way[HERE])))
     if room.is_wary:
         _add(room, way, (0.0, 0.0, 1.0), -floor_m, HOLDING, 1.0, Cause.GROUND.value)
+    if room.is_wary and is_seen and sight.below.rise > MIN_RISE:
+        # Ground that has been rising is taken to go on doing so, from where it was last seen.
+        north, east, _ = limited(scale(level(velocity_mps), 1.0 / MIN_RISING_MPS), 1.0)
+        normal = unit((sight.below.rise * north, sight.below.rise * east, 1.0))
+        behind_m = limited(level(subtract(vector(sight.below.place_m), way[HERE])), MAX_UNSEEN_RISE_M)
+        seen_m = add_scaled((way[HERE][0], way[HERE][1], -floor_m), behind_m, 1.0)
+        _add(room, way, normal, dot(normal, seen_m), HOLDING, 1.0, Cause.GROUND.value)
     top_m, cause = (
         room.ceiling_m - clearance_m - math.hypot(envelope.height_error_m, sag_m),
         Cause.CEILING.value,

@@ -20,8 +20,9 @@ DOUBT_S = 0.5  # for which it has to be seen through, so that one wrong reading 
 MAX_SIDE_SECTORS, MIDDLE_SECTORS = 6, 2
 BEAM_SECTORS = 9  # a beam stands for 45 degrees, as it does in ArduCopter
 POST_DEPTH_M, POST_RISE_M = 100.0, 1.0  # a thing is taken to reach down to the ground, and so far up
+SAME_HEIGHT_M = 0.3  # a scan from higher than this has only passed over it
 GROUND_M, GROUND_SHARE = 0.5, 0.1  # a tilted beam that ends this low, plus this share of its range
-HEIGHT_GAIN = 0.5
+HEIGHT_GAIN, CLOSE_SHARE = 0.5, 0.7
 RISE_MEMORY_M, MAX_RISE = 3.0, 0.6
 
 PerSector = Annotated[Floats, SECTORS]
@@ -35,6 +36,7 @@ class Plumb(Record):
     down_m: float  # of what it hit, or of the end of its range
     place_m: Floats3  # of the last hit
     rise: float  # of what it hits, for each metre flown
+    is_close: bool  # so far within its range that silence is a fault
     is_hit: bool
     is_fitted: bool
 
@@ -87,6 +89,7 @@ def see_beam(
         plumb.is_fitted = True
         if not math.isnan(distance_m) and down * facing[2] > 0.5:
             _sound(plumb, time_s, end_m, distance_m < range_m)
+            plumb.is_close = distance_m < CLOSE_SHARE * range_m
         return
     _sort_posts(sight, position_m, time_s)
     if not math.isnan(distance_m):
@@ -191,7 +194,7 @@ def _see(
             reach_m = max(reach_m, sight.reach_m[sector])
         sight.seen_s[sector], sight.reach_m[sector] = time_s, reach_m
         known_m = _post_m(posts, sector, position_m)
-        is_level = position_m[2] > posts[sector, DOWN] - POST_DEPTH_M
+        is_level = position_m[2] > posts[sector, DOWN] - POST_DEPTH_M + POST_RISE_M - SAME_HEIGHT_M
         if known_m < range_m and is_level and time_s - sight.post_s[sector] > DOUBT_S:
             posts[sector, RADIUS], known_m = 0.0, math.inf
         if distance_m < min(range_m, known_m):
