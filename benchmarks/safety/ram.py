@@ -69,7 +69,7 @@ def main():
         flights += world
         for flight in world:
             if guard and (
-                flight["contact"] or flight["alarms"] or flight["gave_up"] or flight["clearance_m"] < 0.2
+                flight["contact"] or flight["alarms"] or flight["gave_up"] or flight["clearance_m"] < 0.3
             ):
                 print(flight, flush=True)
     report(flights)

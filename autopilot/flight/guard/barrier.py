@@ -9,7 +9,7 @@ from typing import Annotated
 
 from autopilot.flight.guard.envelope import Envelope
 from autopilot.flight.guard.room import MAX_PLANES, Cause, Room, point_on
-from autopilot.flight.guard.stopping import Way, stopping_way
+from autopilot.flight.guard.stopping import Motion, Way, stopping_way
 from autopilot.knowledge.model import Model
 from autopilot.mission.paths import STEP_S
 from kernels.geometry import Vector, add, add_scaled, dot, limited, norm, subtract, vector
@@ -44,7 +44,7 @@ def safe_acceleration(
     room: Room,
     envelope: Envelope,
     model: Model,
-    motion: tuple[Vector, Vector, Vector],
+    motion: Motion,
     wanted_mps2: Vector,
 ) -> tuple[Vector, int]:
     """For the next step from this position, velocity and acceleration, with the `Cause` of any change."""
@@ -77,7 +77,7 @@ def safe_acceleration(
 
 
 @kernel
-def _way_after(envelope: Envelope, model: Model, motion: tuple[Vector, Vector, Vector], nudge: Vector) -> Way:
+def _way_after(envelope: Envelope, model: Model, motion: Motion, nudge: Vector) -> Way:
     acceleration_mps2 = add(motion[2], nudge)
     velocity_mps = add_scaled(motion[1], acceleration_mps2, STEP_S)
     position_m = add_scaled(motion[0], velocity_mps, STEP_S)

@@ -11,23 +11,23 @@ from numpy.typing import NDArray
 
 from autopilot.firmware.base import OwnLoop
 from autopilot.flight.guard.barrier import Barrier, left_m, safe_acceleration
+from autopilot.flight.guard.easing import EASING_S, ease_towards, within_reach
 from autopilot.flight.guard.envelope import Conditions, Envelope, renew
 from autopilot.flight.guard.room import Cause, Room, ground_down_m, survey
 from autopilot.flight.guard.sight import Sight, view_m
-from autopilot.flight.guard.stopping import HELD, STALE, STOPPED, level, stopping_way
+from autopilot.flight.guard.stopping import HELD, STALE, STOPPED, Motion, level, stopping_way
 from autopilot.flight.pace import MAX_TURN_RATE_RPS
 from autopilot.flight.reference import Course, Courses, Target, target_at
 from autopilot.knowledge.memory import Memories
-from autopilot.knowledge.model import Model, drag_per_s
+from autopilot.knowledge.model import Model
 from autopilot.mission.paths import STEP_S
 from autopilot.telemetry.samples import present_state
-from autopilot.telemetry.state import GRAVITY_MPS2, State
+from autopilot.telemetry.state import State
 from kernels.geometry import (
     Vector,
     add,
     add_scaled,
     clamp,
-    dot,
     limited,
     norm,
     scale,
@@ -40,18 +40,14 @@ from kernels.jit import kernel
 from kernels.records import Floats, Record
 
 Plans: TypeAlias = NDArray[Any]  # one Plan, in the form that is cheap to pass to a kernel
-Motion: TypeAlias = tuple[Vector, Vector, Vector]  # position, velocity and acceleration
 
 PAST_ROWS = 10  # back to the oldest state that is flown on
 LAST_FIXED = PAST_ROWS + 3
 ROWS = LAST_FIXED + 7  # as far as the controller looks ahead
 LOOK_AHEAD_S = (0.0, 0.15, 0.3, 0.45)  # from the last fixed row, in the intent
 
-VELOCITY_GAIN_PER_S, EASING_S = 2.0, 0.13
 POSITION_GAIN_PER_S, MAX_REJOIN_MPS, REJOIN_MPS2 = 0.75, 3.0, 1.5
 TURN_GAIN_PER_S, TURN_EASING_S = 3.0, 0.12
-SLACK_M, WAITING_PER_S2, LEASH_MPS = 0.6, 2.0, 2.0
-URGENT_JERK_SHARE = 2.5  # of the usual limit, to keep the room
 MIN_BLIND_MPS, MAX_BLIND_M = 0.2, 0.5  # slower than this, and to a point this near, it may go unseen
 
 
@@ -146,11 +142,13 @@ def plan_detour(
         is_blind = not is_near and _is_unseen(plan, state.time_s, motion[0], velocity_mps)
         if is_blind:
             velocity_mps, lead_mps2 = (0.0, 0.0, velocity_mps[2]), (0.0, 0.0, lead_mps2[2])
-        wanted_mps2 = _ease_towards(plan, model, motion, velocity_mps, lead_mps2)
+        wanted_mps2 = ease_towards(
+            plan.envelope, model, motion, velocity_mps, lead_mps2, vector(plan.room.error_m[STALE])
+        )
         safe_mps2, cause = safe_acceleration(
             plan.barrier, plan.room, plan.envelope, model, motion, wanted_mps2
         )
-        safe_mps2 = _within_reach(plan.envelope, model, motion, safe_mps2, URGENT_JERK_SHARE)
+        safe_mps2 = within_reach(plan.envelope, model, motion, safe_mps2, subtract(safe_mps2, wanted_mps2))
         store(points[row + 1], add_scaled(motion[0], add_scaled(motion[1], safe_mps2, STEP_S), STEP_S))
         turned_rad = points[row, 3] - points[row - 1, 3]
         wanted_rad = clamp(turn_rps, -MAX_TURN_RATE_RPS, MAX_TURN_RATE_RPS) * STEP_S
@@ -216,44 +214,6 @@ def _turn_after(courses: Courses, points: Floats, time_s: float, yaw_rad: float)
     now_rad = target_at(courses, points, time_s).yaw_rad
     turn_rad = target_at(courses, points, time_s + STEP_S).yaw_rad - now_rad
     return turn_rad / STEP_S + TURN_GAIN_PER_S * wrap_angle(now_rad - yaw_rad)
-
-
-@kernel
-def _ease_towards(
-    plan: Plan, model: Model, motion: Motion, velocity_mps: Vector, lead_mps2: Vector
-) -> Vector:
-    envelope = plan.envelope
-    north, east, _ = limited(level(velocity_mps), envelope.max_speed_mps)
-    down = clamp(velocity_mps[2], -envelope.max_climb_mps, envelope.max_sink_mps)
-    wanted = add_scaled(lead_mps2, subtract((north, east, down), motion[1]), VELOCITY_GAIN_PER_S)
-    # It waits for a vehicle that falls behind, whatever the model says of the thrust that is left.
-    heading = limited(scale(level(motion[1]), 1.0 / LEASH_MPS), 1.0)
-    behind_m = max(-dot(vector(plan.room.error_m[STALE]), heading) - SLACK_M, 0.0)
-    wanted_level = limited(level(wanted), envelope.max_acceleration_mps2)
-    north, east, _ = add_scaled(
-        wanted_level, heading, -min(WAITING_PER_S2 * behind_m, envelope.max_acceleration_mps2)
-    )
-    down = clamp(wanted[2], -envelope.max_vertical_mps2, envelope.max_vertical_mps2)
-    eased = add_scaled(motion[2], subtract((north, east, down), motion[2]), STEP_S / EASING_S)
-    return _within_reach(envelope, model, motion, eased, 1.0)
-
-
-@kernel
-def _within_reach(
-    envelope: Envelope, model: Model, motion: Motion, wanted: Vector, jerk_share: float
-) -> Vector:
-    """The acceleration that tilt and thrust allow in this airflow, as soon as the attitude loop can."""
-    air_mps = level(subtract(motion[1], vector(model.wind_mps)))
-    drag_mps2, wind_mps = scale(air_mps, drag_per_s(model, norm(air_mps))), norm(vector(model.wind_mps))
-    lean_mps2 = envelope.max_lean_mps2 * (1.0 - abs(motion[2][2]) / GRAVITY_MPS2)  # height comes first
-    # In a wind that is too strong for the envelope, to hold still is still allowed.
-    most_mps2 = max(lean_mps2, wind_mps * drag_per_s(model, wind_mps) + 0.5)
-    north, east, _ = subtract(limited(add(level(wanted), drag_mps2), most_mps2), drag_mps2)
-    most_mps2 = (1.0 if jerk_share == 1.0 else 1.5) * envelope.max_vertical_mps2
-    change_mps2 = subtract((north, east, clamp(wanted[2], -most_mps2, most_mps2)), motion[2])
-    step_mps2 = jerk_share * envelope.max_jerk_mps3 * STEP_S
-    north, east, _ = limited(level(change_mps2), step_mps2)
-    return add(motion[2], (north, east, clamp(change_mps2[2], -step_mps2, step_mps2)))
 
 
 @kernel

@@ -11,6 +11,7 @@ from autopilot.knowledge.model import Model, drag_per_s
 from kernels.geometry import Vector, add, add_scaled, dot, limited, norm, scale, subtract, vector
 from kernels.jit import kernel
 
+Motion: TypeAlias = tuple[Vector, Vector, Vector]  # position, velocity and acceleration
 # Where it is, and where it is after the stale command, after any drift, and at rest. The watchdog may
 # have it held sooner, before the wind has carried it anywhere.
 Way: TypeAlias = tuple[Vector, Vector, Vector, Vector, Vector]
