@@ -79,7 +79,8 @@ def righting_command(memories: Memories, effect_s: float) -> tuple[Quaternion, f
     # The heading that needs no turn about the thrust axis.
     yaw_rad = to_euler(multiply(from_rotation_vector(_rotation(axis, command)), coming))[2]
 
-    holding = throttle_along(model, axis, max(push[2], MIN_PUSH_MPS2) / max(axis[2], MIN_UPRIGHT), air_mps)
+    length_mps2 = max(push[2], MIN_PUSH_MPS2) / max(axis[2], MIN_UPRIGHT)
+    holding = throttle_along(model, axis, length_mps2 - min(model.residual_thrust_mps2, 0.0), air_mps)
     share = clamp(1.0 - axis[2] / INVERTED_UPRIGHT, 0.0, 1.0)
     throttle = TURNING_THROTTLE + (clamp(holding, MIN_THROTTLE, MAX_THROTTLE) - TURNING_THROTTLE) * share
     return from_z_axis(command, yaw_rad), throttle

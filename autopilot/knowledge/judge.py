@@ -29,7 +29,7 @@ MAX_GROUND_M, MAX_GROUND_MPS, MIN_GROUND_PUSH_MPS2 = 4.0, 0.7, 0.8
 MIN_THROTTLE, MAX_THROTTLE = 0.015, 0.93  # beyond these the mixer gives up thrust for attitude
 MIN_THROTTLE_SHARE = 0.3  # of the base throttle: below it the vehicle is falling, or has landed
 MIN_UPRIGHT = math.cos(math.radians(65.0))
-MAX_RATE_RPS = 8.0
+MAX_RATE_RPS, TUMBLE_RPS = 8.0, 4.0
 
 HIT_MPS2 = 8.0
 HIT_SIGMAS, GUST_SIGMAS = 6.0, 2.0  # times vibration and the model's usual miss, on top of that
@@ -91,7 +91,11 @@ def judge_sample(judge: Judge, model: Model, sample: Sample, predicted_mps2: Vec
 @kernel
 def lasting_ratio(judge: Judge, sample: Sample, predicted_mps2: Vector) -> float:
     """For a sample judged as a hit: by how much thrust has changed for good, or 1."""
-    if sample.time_s - judge.first_hit_s < BLOW_S or judge.lasting_s >= LASTING_S:
+    # In a tumble the mixer adds thrust of its own, to have torque.
+    is_tumbling = (
+        z_axis(quaternion(sample.attitude))[2] < MIN_UPRIGHT or norm(vector(sample.rate_rps)) > TUMBLE_RPS
+    )
+    if sample.time_s - judge.first_hit_s < BLOW_S or judge.lasting_s >= LASTING_S or is_tumbling:
         judge.lasting_s = judge.lasting_thrust_mps = judge.lasting_error_mps[:] = 0.0
         return 1.0
     error = subtract(vector(sample.force_mps2), predicted_mps2)

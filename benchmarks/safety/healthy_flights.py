@@ -24,7 +24,7 @@ BAD_LINKS = (
 VELOCITY_MASK, LANDING_HEIGHT_M = 3527, 6.0
 
 
-def healthy_world(seed):
+def healthy_world(seed, duration_s=DURATION_S, max_wind_mps=12.0):
     random, values = Random(f"healthy {seed}"), noisy_world(seed)
     uniform, vehicle = random.uniform, values["vehicle"]
     if random.random() < 0.5:  # with quiet sensors, the model's own errors show
@@ -33,7 +33,7 @@ def healthy_world(seed):
         values["link"] |= random.choice(BAD_LINKS)
     values["ground"] = {"slope_deg": uniform(0, 12), "uphill_deg": uniform(0, 360)}
     events, time_s, load = [], 0.0, None
-    while (time_s := time_s + uniform(*EVENT_EVERY_S)) < DURATION_S:
+    while (time_s := time_s + uniform(*EVENT_EVERY_S)) < duration_s:
         kind = random.choice(("hit", "hit", "payload", "payload", "wind"))
         if kind == "hit":
             event = {
@@ -41,7 +41,7 @@ def healthy_world(seed):
                 "delta_rate_dps": _within(random, MAX_HIT_DPS),
             }
         elif kind == "wind":
-            event = {"speed_mps": uniform(0, 12), "from_deg": uniform(0, 360)}
+            event = {"speed_mps": uniform(0, max_wind_mps), "from_deg": uniform(0, 360)}
         elif load:
             event, load = load | {"delta_kg": -load["delta_kg"]}, None
         else:
@@ -53,7 +53,7 @@ def healthy_world(seed):
     path = random.choice(("wander", "figure8-fast"))
     return values | {
         "event": events,
-        "mission": {"path": path, "height_m": HEIGHT_M, "duration_s": DURATION_S},
+        "mission": {"path": path, "height_m": HEIGHT_M, "duration_s": duration_s},
     }
 
 

@@ -51,6 +51,7 @@ def finish(flight, scenario, seed):
         "took_s": upset_s - hit_s,
         "inverted": least_upright < 0.0,
         "noticed": any(event.kind == "impact" for event in flight.trace.events[early:]),
+        "motor_fault": any(event.kind == "motor_fault" for event in flight.trace.events),
         "failure": simulator.verdict().cause or flight.loop.status().failure,
     }
 
@@ -84,7 +85,8 @@ def report(name, flights):
             *np.percentile(lost_m, (50, 95, 99))
         )
         + f"95 % calm within {np.percentile([flight['took_s'] for flight in flights], 95):.1f} s; "
-        f"{np.mean([flight['noticed'] for flight in flights]):.0%} reported"
+        f"{np.mean([flight['noticed'] for flight in flights]):.0%} reported; "
+        f"{sum(flight['motor_fault'] for flight in flights)} false motor faults"
     )
 
 

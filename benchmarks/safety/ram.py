@@ -15,6 +15,7 @@ from autopilot.trials.campaign import run_seeds
 from autopilot.trials.hazards import RACER_MPS, SEEDS_PER_WORLD, TARGETS
 from benchmarks.safety.siblings import fly_world
 
+ALARMS = ("impact", "motor_fault")
 AFTER_FAILURE_S = 8.0  # and a second for each 3 m/s, for the firmware to stop in
 
 
@@ -37,7 +38,7 @@ def finish(flight, scenario, seed):
         "clearance_m": trial.result["min_clearance_m"],
         "top_mps": np.linalg.norm(trial.truth.velocity_mps, axis=1).max(),
         "flown_s": flown_s,
-        "alarms": [kind for kind in kinds if kind in ("impact", "motor_fault")],
+        "alarms": [kind for kind in kinds if kind in ALARMS],
     }
 
 

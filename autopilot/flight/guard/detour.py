@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 
 from autopilot.firmware.base import OwnLoop
 from autopilot.flight.guard.barrier import Barrier, left_m, safe_acceleration
-from autopilot.flight.guard.easing import EASING_S, ease_towards, within_reach
+from autopilot.flight.guard.easing import EASING_S, MAX_TURN_RPS2, ease_towards, ease_turn, within_reach
 from autopilot.flight.guard.envelope import Conditions, Envelope, renew
 from autopilot.flight.guard.room import Cause, Room, ground_down_m, survey
 from autopilot.flight.guard.sight import Sight, view_m
 from autopilot.flight.guard.stopping import HELD, STALE, STOPPED, Motion, level, stopping_way
-from autopilot.flight.pace import MAX_TURN_RATE_RPS
 from autopilot.flight.reference import Course, Courses, Target, target_at
 from autopilot.knowledge.memory import Memories
 from autopilot.knowledge.model import Model
@@ -47,7 +46,7 @@ ROWS = LAST_FIXED + 7  # as far as the controller looks ahead
 LOOK_AHEAD_S = (0.0, 0.15, 0.3, 0.45)  # from the last fixed row, in the intent
 
 POSITION_GAIN_PER_S, MAX_REJOIN_MPS, REJOIN_MPS2 = 0.75, 3.0, 1.5
-TURN_GAIN_PER_S, TURN_EASING_S = 3.0, 0.12
+TURN_GAIN_PER_S = 2.0
 MIN_BLIND_MPS, MAX_BLIND_M = 0.2, 0.5  # slower than this, and to a point this near, it may go unseen
 
 
@@ -133,6 +132,7 @@ def plan_detour(
     state = present_state(memories[0].senses)
     target = target_at(courses, points, state.time_s)
     _survey(plan, model, shapes, state, target, _motion_at(points, LAST_FIXED))
+    lead_rad = wrap_angle(target.yaw_rad - state.yaw_rad)
     for row in range(LAST_FIXED, ROWS - 1):
         motion, row_s = _motion_at(points, row), _row_s(course, row)
         velocity_mps, lead_mps2, turn_rps, is_near = wish[:3], (0.0, 0.0, 0.0), wish[3], False
@@ -150,9 +150,8 @@ def plan_detour(
         )
         safe_mps2 = within_reach(plan.envelope, model, motion, safe_mps2, subtract(safe_mps2, wanted_mps2))
         store(points[row + 1], add_scaled(motion[0], add_scaled(motion[1], safe_mps2, STEP_S), STEP_S))
-        turned_rad = points[row, 3] - points[row - 1, 3]
-        wanted_rad = clamp(turn_rps, -MAX_TURN_RATE_RPS, MAX_TURN_RATE_RPS) * STEP_S
-        points[row + 1, 3] = points[row, 3] + turned_rad + (wanted_rad - turned_rad) * STEP_S / TURN_EASING_S
+        turning_rps = ease_turn((points[row, 3] - points[row - 1, 3]) / STEP_S, turn_rps, lead_rad)
+        points[row + 1, 3] = points[row, 3] + turning_rps * STEP_S
         if row == LAST_FIXED:
             first_cause = Cause.UNSEEN.value if is_blind else cause
     return first_cause
@@ -213,7 +212,9 @@ def _pursuit(
 def _turn_after(courses: Courses, points: Floats, time_s: float, yaw_rad: float) -> float:
     now_rad = target_at(courses, points, time_s).yaw_rad
     turn_rad = target_at(courses, points, time_s + STEP_S).yaw_rad - now_rad
-    return turn_rad / STEP_S + TURN_GAIN_PER_S * wrap_angle(now_rad - yaw_rad)
+    off_rad = wrap_angle(now_rad - yaw_rad)
+    most_rps = math.sqrt(MAX_TURN_RPS2 * abs(off_rad))
+    return turn_rad / STEP_S + clamp(TURN_GAIN_PER_S * off_rad, -most_rps, most_rps)
 
 
 @kernel

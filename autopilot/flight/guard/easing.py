@@ -4,6 +4,7 @@ import math
 
 from autopilot.flight.guard.envelope import Envelope
 from autopilot.flight.guard.stopping import Motion, level
+from autopilot.flight.pace import MAX_TURN_RATE_RPS
 from autopilot.knowledge.model import Model, drag_per_s
 from autopilot.mission.paths import STEP_S
 from autopilot.telemetry.state import GRAVITY_MPS2
@@ -25,6 +26,8 @@ from kernels.jit import kernel
 
 VELOCITY_GAIN_PER_S, EASING_S = 2.0, 0.13
 SLACK_M, WAITING_PER_S2, WAITING_ABOVE_MPS = 0.6, 2.0, 2.0
+SAG_WEIGHT = 3.0
+MAX_TURN_RPS2, SLACK_RAD, WAITING_PER_S = 2.0, 0.6, 2.0
 URGENT_JERK_SHARE, URGENT_VERTICAL_SHARE = 2.5, 1.5  # of the usual limits, to keep the room
 MIN_URGE_MPS2 = 1e-3
 SPARE_MPS2 = 0.5  # in a wind that is too strong for the envelope, beyond what holds the vehicle still
@@ -38,14 +41,23 @@ def ease_towards(
     north, east, _ = limited(level(velocity_mps), envelope.max_speed_mps)
     down = clamp(velocity_mps[2], -envelope.max_climb_mps, envelope.max_sink_mps)
     wanted = add_scaled(lead_mps2, subtract((north, east, down), motion[1]), VELOCITY_GAIN_PER_S)
-    # It waits for a vehicle that falls behind, whatever the model says of the thrust that is left.
+    # It waits for a vehicle that falls behind or sinks, whatever the model says of the thrust that is left.
     heading = limited(scale(level(motion[1]), 1.0 / WAITING_ABOVE_MPS), 1.0)
     most_mps2 = envelope.max_acceleration_mps2
-    waiting_mps2 = clamp(WAITING_PER_S2 * (-dot(error_m, heading) - SLACK_M), 0.0, most_mps2)
-    north, east, _ = add_scaled(limited(level(wanted), most_mps2), heading, -waiting_mps2)
+    behind_m = max(-dot(error_m, heading) - SLACK_M, 0.0) + SAG_WEIGHT * max(error_m[2] - SLACK_M, 0.0)
+    waiting_mps2 = min(WAITING_PER_S2 * behind_m, 2.0 * most_mps2)
+    north, east, _ = limited(add_scaled(limited(level(wanted), most_mps2), heading, -waiting_mps2), most_mps2)
     down = clamp(wanted[2], -envelope.max_vertical_mps2, envelope.max_vertical_mps2)
     eased = add_scaled(motion[2], subtract((north, east, down), motion[2]), STEP_S / EASING_S)
     return within_reach(envelope, model, motion, eased, (0.0, 0.0, 0.0))
+
+
+@kernel
+def ease_turn(turning_rps: float, wanted_rps: float, lead_rad: float) -> float:
+    """The next rate of yaw. A multirotor is weak in yaw, and swings ever wider if it is left far behind."""
+    wanted_rps = clamp(wanted_rps, -MAX_TURN_RATE_RPS, MAX_TURN_RATE_RPS)
+    wanted_rps -= WAITING_PER_S * (lead_rad - clamp(lead_rad, -SLACK_RAD, SLACK_RAD))
+    return turning_rps + STEP_S * clamp((wanted_rps - turning_rps) / EASING_S, -MAX_TURN_RPS2, MAX_TURN_RPS2)
 
 
 @kernel

@@ -4,14 +4,13 @@ import math
 from typing import NamedTuple
 
 from autopilot.firmware.base import OwnLoop
-from autopilot.flight.pace import MAX_CLIMB_MPS, MAX_DESCENT_MPS, MAX_THROTTLE
+from autopilot.flight.pace import MAX_CLIMB_MPS, MAX_DESCENT_MPS, MAX_THROTTLE, MAX_TILT_RAD
 from autopilot.knowledge.model import Model, drag_per_s, thrust_mps2
 from autopilot.telemetry.state import GRAVITY_MPS2
 from kernels.geometry import clamp, norm, scale, store, vector
 from kernels.jit import kernel
 from kernels.records import Floats3, Record
 
-MAX_TILT_RAD = math.radians(45.0)
 MAX_ACCELERATION_MPS2, MAX_VERTICAL_MPS2 = 7.0, 3.0
 UNFAMILIAR_SHARE = 0.75  # of that acceleration, in a state like none that has been flown
 MAX_JERK_MPS3, MAX_LEAD_RAD = 15.0, 0.2  # the attitude command leads the attitude by at most this
