@@ -67,5 +67,6 @@ def _exercised_guard(learner: Learner, vehicle: Vehicle) -> Guard:
     guard.steer(0.0, STOP)
     guard.catch(0.0)
     guard.ground(0.0)
+    guard.ranges.silent(0.0)
     guard.status(0.0)
     return guard

@@ -8,6 +8,7 @@ from autopilot.telemetry.decoder import Decoder
 SAG_S = 10.0  # after lift-off, in which a gauge that goes by voltage falls without any charge being used
 MEMORY_STEPS = 8  # of the gauge
 MIN_SPAN_S = 5.0
+MAX_STEP = 0.1  # between two reports: more is the gauge correcting itself, and no drain
 
 
 class Energy:
@@ -36,6 +37,8 @@ class Energy:
         before, self.charge = self.charge, min(self._charges.values())
         if not vehicle.airborne:
             self._grounded_s = time_s
+            self._steps.clear()
+        elif before is not None and before - self.charge > MAX_STEP:
             self._steps.clear()
         # Only the moments at which it steps to a new low: whole per cents say little in between.
         elif time_s - self._grounded_s > SAG_S and self.charge < (
