@@ -21,6 +21,7 @@ from kernels.geometry import Vector, add_scaled, norm, vector
 from kernels.jit import kernel
 
 NO_TRIM: Vector = (0.0, 0.0, 0.0)
+TRIM_GAIN = 0.3  # in each review
 DITHER_MPS2, DITHER_RPS = 0.8, math.tau * 3.0  # shows the motor lag, and moves the vehicle by 2 mm
 
 
@@ -33,9 +34,7 @@ class Steering:
         self, firmware: Firmware, learner: Learner, guard: Guard, controller: Controller | None
     ) -> None:
         self.dithering = False
-        self.trim = (
-            NO_TRIM  # by which a weak motor tilts it beyond its command, as last seen by the learned loop
-        )
+        self.trim = NO_TRIM  # by which a weak motor tilts it, as last seen by the learned loop
         self._firmware = firmware
         self._learner = learner
         self._guard = guard
@@ -60,7 +59,8 @@ class Steering:
         )
         if learned and learner.motor_fault:
             north, east, _ = learner.memory.observer.motion.trim.tolist()
-            self.trim = (0.7 * self.trim[0] + 0.3 * north, 0.7 * self.trim[1] + 0.3 * east, 0.0)
+            north, east = (old + TRIM_GAIN * (new - old) for old, new in zip(self.trim, (north, east)))
+            self.trim = (north, east, 0.0)
         unsure = self.changing_over(time_s) or learner.hit_lasted_s(time_s) > BLOW_S
         doubt = math.inf if unsure else max(learner.doubts())
         self._situation.stiffness.review(doubt, familiarity, math.hypot(*learner.memory.model.mean_wind_mps))
@@ -81,7 +81,8 @@ class Steering:
         return [self._setpoint(effect_s, AttitudeCommand(*command))]
 
     def firmware(self, effect_s: float, fresh: bool) -> list[Message]:
-        target = self._guard.reference.at(effect_s)
+        reference = self._guard.reference
+        target = reference.at(effect_s)
         if self._stepped_down and not self._firmware.keeps_trim:
             # Its integrator starts again from nothing, so go on leaning into the wind for it.
             lean_mps2 = _against_wind(self._learner.memories, target.acceleration_mps2, self.trim)
@@ -89,12 +90,7 @@ class Steering:
         messages = [self._setpoint(effect_s, target)]
         if self.changing_over(effect_s):
             # Until its position loop starts it flies our last attitude, so keep that one right.
-            inputs = (
-                self._learner.memories,
-                self._guard.reference.courses,
-                self._guard.reference.points,
-                effect_s,
-            )
+            inputs = self._learner.memories, reference.courses, reference.points, effect_s
             command = learned_command(*inputs, MIN_STIFFNESS, 0.0)[:2] if fresh else blind_command(*inputs)
             messages.insert(0, self._setpoint(effect_s, AttitudeCommand(*command)))
         return messages
@@ -124,5 +120,5 @@ def _as_floats(command: object) -> AttitudeCommand | Target:
 def _against_wind(memories: Memories, acceleration_mps2: Vector, trim: Vector) -> Vector:
     model = memories[0].model
     wind_mps = vector(model.wind_mps)
-    acceleration_mps2 = add_scaled(acceleration_mps2, (trim[0], trim[1], 0.0), GRAVITY_MPS2)
+    acceleration_mps2 = add_scaled(acceleration_mps2, trim, GRAVITY_MPS2)
     return add_scaled(acceleration_mps2, wind_mps, -drag_per_s(model, norm(wind_mps)))

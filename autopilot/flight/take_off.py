@@ -81,7 +81,6 @@ def _check(flight: Procedures, request: TakeOff, later: Sequence[Task]) -> Steps
         if objection := (yield from searched(search_objection(space, route_m))):
             raise FlightFailed(f"{name} {objection}")
     flight.guard.begin_flight(space)
-    flight.learner.memory.observer.is_limping = False
     if session.ban and flight.settings.controller == "learned":
         flight.tell("learned_loop_withheld", f"Flying on the firmware's loop only: {session.ban}")
 

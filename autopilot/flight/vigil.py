@@ -31,7 +31,7 @@ class Vigil:
         self._flight, self._sequencer, self._recovery = flight, sequencer, recovery
         self._battery: Steps | None = None
         self._verdict, self._told_s = (GuardState.CLEAR, ""), -math.inf
-        self._fault: object = None
+        self._fault: str | None = None  # as last told
 
     def review(self) -> None:
         flight = self._flight
@@ -43,6 +43,10 @@ class Vigil:
         if self._recovery.upsets >= MAX_UPSETS and not flight.recovering:
             self._recovery.upsets = 0
             self._sequencer.fail(f"the vehicle was upset {MAX_UPSETS} times")
+        self._watch_battery()
+
+    def _watch_battery(self) -> None:
+        flight = self._flight
         self._battery = self._battery or watch_battery(flight, self.energy)
         if flight.phase == Phase.RETURNING and must_land(flight, self.energy):
             flight.broadcast("battery empty, landing here", mavlink.MAV_SEVERITY_CRITICAL)
@@ -55,13 +59,14 @@ class Vigil:
 
     def _watch_motors(self) -> None:
         flight, fault = self._flight, self._flight.learner.motor_fault
-        was, self._fault = self._fault, fault and (fault.motor,)
-        if fault is None or self._fault == was or not flight.helm.our_modes:
-            return
-        what = "the motors are out of balance" if fault.motor is None else f"motor {fault.motor} is failing"
-        flight.learner.memory.observer.is_limping = True
-        flight.broadcast(f"{what}, landing", mavlink.MAV_SEVERITY_CRITICAL)
-        self._sequencer.fail(what)
+        told, self._fault = self._fault, None
+        if fault is not None and flight.helm.our_modes:
+            self._fault = (
+                f"motor {fault.motor} is failing" if fault.motor else "the motors are out of balance"
+            )
+            if self._fault != told:
+                flight.broadcast(f"{self._fault}, landing", mavlink.MAV_SEVERITY_CRITICAL)
+                self._sequencer.fail(self._fault)
 
     def _report_guard(self) -> None:
         flight = self._flight

@@ -80,7 +80,9 @@ class Learner:
         self.oldest_input_s, hits, resets = absorb(
             self.memories, self.experiences, self.windows, self.learners, readings
         )
-        events = self._motors.learn(self.memories, readings)
+        was_limping, events = self.motor_fault is not None, self._motors.learn(self.memories, readings)
+        if was_limping or events:
+            self.memory.observer.is_limping = self.motor_fault is not None
         if (hits, resets) == self._counts:
             return events
         judge = self.memory.judge

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from autopilot.errors import BadInput
 from autopilot.mission.files import Table, checked, read_toml
@@ -59,6 +59,12 @@ class Mission(Table):
     failure_s: float = Field(default=5.0, ge=0.0)
     height_m: Height = 10.0
     duration_s: float = Field(default=DEFAULT_DURATION_S, ge=MIN_DURATION_S, le=MAX_DURATION_S)
+
+    @model_validator(mode="after")
+    def _has_a_pilot(self) -> Self:
+        if (self.aim or self.speed_mps) and not self.pilot:
+            raise ValueError('aim and speed_mps need pilot = "ram"')
+        return self
 
 
 class Scenario(World):

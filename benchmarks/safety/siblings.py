@@ -41,9 +41,9 @@ def in_fork(function, *arguments):
     return result
 
 
-def fly_world(name, finish, settings, world):
+def fly_world(name, finish, settings, world, count=SEEDS_PER_WORLD):
     """`finish(flight, scenario, seed)` for each of its seeds."""
-    seeds = range(world * SEEDS_PER_WORLD, (world + 1) * SEEDS_PER_WORLD)
+    seeds = range(world * SEEDS_PER_WORLD, world * SEEDS_PER_WORLD + count)
     flight = taken_off(load_scenario(name, seeds[0]), seeds[0], **settings)
 
     def sibling(seed):

@@ -56,6 +56,33 @@ def test_with_a_narrow_view_it_faces_where_it_goes_and_gives_up_where_it_is_bloc
     assert -9 < place_m(flight)[0] < -6
 
 
+def test_it_finds_a_way_round_what_it_meets_on_the_way():
+    pillar = {"box_min": [12, -2, 0], "box_max": [13, 2, 40], "mapped": False}
+    keys = {"obstacle": [pillar], "range_sensor": [{"kind": "scanner", "range_m": 8}]}
+    flight, result = flown(GoTo(north=20, east=0, up=3), Land(), **keys)
+    assert result["outcome"] == "landed" and place_m(flight) == pytest.approx((20, 0), abs=0.5)
+
+
+def test_a_low_ceiling_does_not_press_a_route_down():
+    flight, _ = flown(GoTo(north=12, east=0, up=3), Land(), fence={"ceiling_m": 4.4})
+    north_m, _, down_m = flight.trial.series["position_m"].T
+    assert -down_m[(north_m > 1) & (north_m < 11)].max() > 2.7
+
+
+def test_a_path_that_is_blocked_is_a_failure():
+    wall = {"box_min": [2, -45, 0], "box_max": [3, 45, 40], "mapped": False}
+    keys = {"obstacle": [wall], "range_sensor": [{"kind": "scanner"}], "wind": {"speed_mps": 0}}
+    result = Flight(mission={"duration_s": 4}, **keys).result()
+    assert result["failure"] == "figure8-slow is blocked: an obstacle" and not result["armed"]
+
+
+def test_it_lands_on_the_way_home_if_the_battery_will_not_last():
+    flight = Flight(plan=False, settings={"excitation": False})
+    flight.requests = [TakeOff(height_m=3, arm=True), GoTo(north=30, east=0, up=3), Land(home=True)]
+    flight.until(lambda: flight.phase == Phase.RETURNING).simulator.state.body.charge = 0.08
+    assert "will not last" in flight.result()["failure"] and place_m(flight)[0] > 20
+
+
 def test_a_path_beyond_the_vehicles_own_fence_is_refused_on_the_ground():
     flight = Flight(parameters={"GF_MAX_HOR_DIST": 5})
     assert "figure8-slow meets" in flight.result()["failure"]

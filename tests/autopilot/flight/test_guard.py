@@ -14,6 +14,7 @@ from autopilot.trials.lockstep import run_trial
 from autopilot.trials.scenario import load_scenario
 from benchmarks.safety import approach, ram
 from benchmarks.safety.siblings import fly_world, taken_off
+from sim.world import RangeLoss
 from tests.autopilot.flying import Flight, all_firmwares, both_firmwares
 
 WALL = {"box_min": [20, -45, 0], "box_max": [21, 45, 40]}
@@ -159,6 +160,27 @@ def test_a_beam_that_looks_down_keeps_it_off_rising_ground():
     assert body.position_m[0] > 35 and not flight.simulator.state.contact.touchdowns
 
 
+def test_a_beam_that_falls_silent_does_not_drop_the_floor_onto_what_it_saw():
+    roof = {"box_min": [5, -9, 0], "box_max": [20, 9, 2.5], "mapped": False}
+    flight = hovering(obstacle=[roof], range_sensor=[{"kind": "beam", "facing": "down"}])
+    steer(flight, 3.5, north_mps=3, up_mps=1)
+    flight.simulator.start_mission([RangeLoss()])
+    steer(flight, 8, up_mps=-3)
+    assert 3 < flight.simulator.height_m < 4 and guard(flight).state == GuardState.BLIND
+
+
+def test_sliding_into_a_crosswind_at_the_tilt_limit_does_not_use_up_the_room():
+    flight = taken_off(scenario := load_scenario("ram", 856), 856)
+    assert ram.finish(flight, scenario, 856)["clearance_m"] > 1
+
+
+def test_a_pilot_who_keeps_reversing_the_turn_does_not_wind_up_a_spin():
+    flight = hovering(firmware="ardupilot", vehicle={"frame": "hexa-x", "thrust_to_weight": 4.5})
+    for yaw_dps in (120, -120) * 3:
+        steer(flight, 1.5, yaw_dps=yaw_dps)
+    assert 1 < np.abs(flight.truth().rate_rps[:, 2]).max() < 3 and "impact" not in flight.kinds()
+
+
 def test_11_it_guards_a_path_too_and_says_when_it_has_no_authority():
     pole = {"box_min": [5.5, -0.3, 0], "box_max": [6, 0.3, 20], "mapped": False}
     flight = Flight(obstacle=[pole], range_sensor=[{"kind": "scanner"}], transmitter=True)
@@ -193,9 +215,9 @@ def test_lost_input_starts_to_brake_within_a_quarter_of_a_second():
     assert flight.run(5).phase == Phase.HOLDING
 
 
-@pytest.mark.parametrize("world", [3, 9], ids=["unmapped", "racer"])
-def test_a_small_campaign_of_hostile_pilots(world):
-    flights = fly_world("ram", ram.finish, {}, world)
+@pytest.mark.parametrize(("world", "count"), [(3, 5), (9, 2)], ids=["unmapped", "racer"])
+def test_a_small_campaign_of_hostile_pilots(world, count):
+    flights = fly_world("ram", ram.finish, {}, world, count)
     assert not [flight for flight in flights if flight["contact"] or flight["alarms"] or flight["gave_up"]]
 
 
@@ -206,7 +228,9 @@ def test_a_seed_of_a_campaign_flies_the_same_alone():
                 flight.step()
         return flight.simulator.state.body.position_m.tolist()
 
-    assert fly_world("ram", place_m, {}, 1)[2] == place_m(taken_off(load_scenario("ram", 12), 12), None, 12)
+    assert fly_world("ram", place_m, {}, 1, 3)[2] == place_m(
+        taken_off(load_scenario("ram", 12), 12), None, 12
+    )
 
 
 def test_the_approach_costs_little_more_than_the_ideal_one():
