@@ -13,6 +13,7 @@ from autopilot.status import GuardState, Phase
 from autopilot.telemetry.decoder import Decoder
 
 MAX_UPSETS = 3  # after so many, something is wrong that the next may not survive
+MAX_STRAIN = 0.95  # the throttle has stayed at its limit although the envelope has shrunk
 ENDING = (Phase.RETURNING, Phase.LANDING)
 RETELL_S = 1.0  # the guard's news comes no more often than this
 GUARD_NEWS = {
@@ -43,6 +44,10 @@ class Vigil:
         if self._recovery.upsets >= MAX_UPSETS and not flight.recovering:
             self._recovery.upsets = 0
             self._sequencer.fail(f"the vehicle was upset {MAX_UPSETS} times")
+        if flight.phase != Phase.LANDING and not flight.recovering and flight.guard.strain > MAX_STRAIN:
+            flight.tell("thrust_loss", "The throttle has been at its limit for seconds")
+            flight.broadcast("out of thrust, landing", mavlink.MAV_SEVERITY_CRITICAL)
+            self._sequencer.fail("the vehicle has too little thrust for its load and this wind")
         self._watch_battery()
 
     def _watch_battery(self) -> None:

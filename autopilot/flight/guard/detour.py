@@ -71,7 +71,7 @@ def review_intent(
     """Renew the envelope, and say whether this reference is about to run out of room."""
     plan: Plan = plans[0]
     model = memories[0].model
-    renew(plan.envelope, model, own, conditions)
+    renew(plan.envelope, model, own, conditions, memories[0].senses.sample.throttle)
     time_s += 2.0 * STEP_S
     state = present_state(memories[0].senses)
     target = target_at(courses, points, state.time_s)

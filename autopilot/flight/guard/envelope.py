@@ -6,6 +6,7 @@ from typing import NamedTuple
 from autopilot.firmware.base import OwnLoop
 from autopilot.flight.pace import MAX_CLIMB_MPS, MAX_DESCENT_MPS, MAX_THROTTLE, MAX_TILT_RAD
 from autopilot.knowledge.model import Model, drag_per_s, thrust_mps2
+from autopilot.status import REVIEW_S
 from autopilot.telemetry.state import GRAVITY_MPS2
 from kernels.geometry import clamp, norm, scale, store, vector
 from kernels.jit import kernel
@@ -17,6 +18,7 @@ MAX_JERK_MPS3, MAX_LEAD_RAD = 15.0, 0.2  # the attitude command leads the attitu
 FIRMWARE_ACCELERATION_MPS2, FIRMWARE_JERK_MPS3 = 3.0, 5.0  # that its loop follows closely
 FIRMWARE_SHARE = 0.85  # of its limits, to leave it some for feedback
 MIN_THRUST_MPS2, UNKNOWN_THRUST_MPS2 = 1.1 * GRAVITY_MPS2, 1.4 * GRAVITY_MPS2
+STRAIN_S, RELIEF_S = 2.0, 6.0
 LIMP_MPS, LIMP_MPS2 = 2.0, 1.5  # with a failing motor
 
 RAMP_SHARE = 0.8  # of the time that the firmware takes to build up its braking: as PX4 itself allows
@@ -40,6 +42,7 @@ class Conditions(NamedTuple):
 
 
 class Envelope(Record):
+    strain: float  # how much of the recent flight took all of the throttle, whatever the model says
     max_speed_mps: float
     max_climb_mps: float
     max_sink_mps: float
@@ -67,10 +70,14 @@ class Envelope(Record):
 
 
 @kernel
-def renew(envelope: Envelope, model: Model, own: OwnLoop, conditions: Conditions) -> None:
+def renew(envelope: Envelope, model: Model, own: OwnLoop, conditions: Conditions, throttle: float) -> None:
+    """Once in each review."""
+    is_out = throttle > MAX_THROTTLE
+    envelope.strain += (is_out - envelope.strain) * REVIEW_S / (STRAIN_S if is_out else RELIEF_S)
     most_mps2 = UNKNOWN_THRUST_MPS2
     if model.base_throttle > 0.0:
         most_mps2 = max(thrust_mps2(model, MAX_THROTTLE, (0.0, 0.0, 0.0)), MIN_THRUST_MPS2)
+    most_mps2 += (MIN_THRUST_MPS2 - most_mps2) * envelope.strain
     lean_mps2, spare_mps2 = math.sqrt(most_mps2**2 - GRAVITY_MPS2**2), most_mps2 - GRAVITY_MPS2
     envelope.firmware_lean_mps2 = FIRMWARE_SHARE * min(lean_mps2, GRAVITY_MPS2 * math.tan(own.max_tilt_rad))
     envelope.vertical_braking_mps2 = min(own.vertical_braking_mps2, 0.5 * spare_mps2)
@@ -93,6 +100,7 @@ def _limit_motion(envelope: Envelope, model: Model, own: OwnLoop, conditions: Co
         jerk_mps3 = min(jerk_mps3, FIRMWARE_JERK_MPS3)
         envelope.max_lean_mps2 = min(envelope.max_lean_mps2, envelope.firmware_lean_mps2)
         envelope.max_vertical_mps2 = envelope.vertical_braking_mps2
+    climb_mps *= 1.0 - envelope.strain
     if conditions.limping:
         speed_mps, most_mps2 = min(speed_mps, LIMP_MPS), min(most_mps2, LIMP_MPS2)
     envelope.max_speed_mps, envelope.max_acceleration_mps2 = speed_mps, most_mps2

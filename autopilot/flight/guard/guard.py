@@ -75,6 +75,10 @@ class Guard:
         return bool(self.plan.envelope.drift_s)
 
     @property
+    def strain(self) -> float:
+        return float(self.plan.envelope.strain)
+
+    @property
     def last_reason(self) -> str:
         return REASONS[Cause(self._cause)]
 
@@ -98,7 +102,7 @@ class Guard:
         self._space = space
         self._shapes = shapes_of(space) if self._enabled else self._shapes
         self.plan.room.ceiling_m = space.ceiling_m if self._enabled else ANY_HEIGHT_M
-        self.plan.room.climbed_m = -math.inf
+        self.plan.room.climbed_m, self.plan.envelope.strain = -math.inf, 0.0
 
     def raise_floor(self) -> None:
         """To its full height, even if this flight has not been so high yet."""

@@ -83,6 +83,16 @@ def test_it_lands_on_the_way_home_if_the_battery_will_not_last():
     assert "will not last" in flight.result()["failure"] and place_m(flight)[0] > 20
 
 
+def test_a_vehicle_that_stays_at_full_throttle_lands():
+    flight = Flight(
+        vehicle={"thrust_to_weight": 1.6},
+        mission={"path": "hover", "height_m": 12, "duration_s": 30},
+        event=[{"kind": "payload", "t_s": 1, "delta_kg": 0.8}],
+    )
+    flight.until(lambda: flight.phase == Phase.LANDING)
+    assert "thrust_loss" in flight.kinds() and flight.simulator.height_m > 2
+
+
 def test_a_path_beyond_the_vehicles_own_fence_is_refused_on_the_ground():
     flight = Flight(parameters={"GF_MAX_HOR_DIST": 5})
     assert "figure8-slow meets" in flight.result()["failure"]
