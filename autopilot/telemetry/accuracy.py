@@ -1,4 +1,4 @@
-"""How far off the vehicle's position may be, by its satellite receiver's own word."""
+"""How far off the vehicle's position may be, by the word of its satellite receiver and its estimator."""
 
 from autopilot.mavlink import Message, mavlink
 from autopilot.telemetry.decoder import Decoder
@@ -11,13 +11,19 @@ WORST_M = (1.5, 0.75)  # a barometer holds the height to this, however poor the 
 
 class Accuracy:
     def __init__(self, decoder: Decoder) -> None:
-        self.sigmas_m = INDOORS_M
+        self._decoder, self._fix_m = decoder, INDOORS_M
         decoder.handlers[mavlink.MAVLink_gps_raw_int_message] = self._on_fix
+
+    @property
+    def sigmas_m(self) -> tuple[float, float]:
+        vehicle = self._decoder.vehicle
+        sideways_m, height_m = vehicle.position_sigmas_m if vehicle else INDOORS_M
+        # In this order, max() passes over a NaN.
+        return min(max(self._fix_m[0], sideways_m), WORST_M[0]), min(
+            max(self._fix_m[1], height_m), WORST_M[1]
+        )
 
     def _on_fix(self, m: Message) -> None:
         """A fix that is lost leaves the last word standing."""
         if m.fix_type >= mavlink.GPS_FIX_TYPE_3D_FIX:
-            self.sigmas_m = (
-                min(m.h_acc / 1e3 or UNSTATED_M[0], WORST_M[0]),
-                min(m.v_acc / 1e3 or UNSTATED_M[1], WORST_M[1]),
-            )
+            self._fix_m = m.h_acc / 1e3 or UNSTATED_M[0], m.v_acc / 1e3 or UNSTATED_M[1]

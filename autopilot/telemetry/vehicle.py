@@ -51,6 +51,7 @@ class Vehicle:
         self.landed: bool | None = None
         self.has_flown = False  # since it armed
         self.has_position: bool | None = None
+        self.position_sigmas_m = (0.0, 0.0)  # by its estimator, sideways and in height
         self.identity = f"{self.firmware.name}-system-{self.address[0]}"  # until it gives a hardware id
         self.has_hardware_id = False
         self.throttle_stick_us: int | None = None  # None also without a transmitter
@@ -102,6 +103,8 @@ class Vehicle:
 
     def _on_estimator(self, message: Message) -> None:
         flags = message.flags
+        if isinstance(message, mavlink.MAVLink_estimator_status_message):  # ArduCopter's has only ratios
+            self.position_sigmas_m = message.pos_horiz_accuracy, message.pos_vert_accuracy
         self.has_position = (
             flags & NEEDED_ESTIMATES == NEEDED_ESTIMATES
             and bool(flags & POSITION_ESTIMATES)

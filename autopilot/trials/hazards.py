@@ -114,8 +114,8 @@ def hit(seed: int) -> Keys:
     lag_s = max(vehicle["motor_lag_s"], keys["link"]["delay_ms"] / 1e3)
     is_sluggish = tilt_acceleration_rps2(vehicle) < SLUGGISH_RPS2 or lag_s > SLUGGISH_S
     blow = {
-        "delta_v_mps": _any_vector(random, MAX_HIT_MPS),
-        "delta_rate_dps": _any_vector(random, MAX_HIT_DPS),
+        "delta_v_mps": any_vector(random, MAX_HIT_MPS),
+        "delta_rate_dps": any_vector(random, MAX_HIT_DPS),
     }
     path, height_m = (
         ("hover", "figure8-slow")[number % 2],
@@ -155,7 +155,7 @@ def tilt_acceleration_rps2(vehicle: Keys) -> float:
     return 9.81 * vehicle["thrust_to_weight"] / (math.pi * vehicle["gyration"] ** 2 * vehicle["arm_m"])
 
 
-def _any_vector(random: Random, most: float) -> list[float]:
+def any_vector(random: Random, most: float) -> list[float]:
     direction, size = [random.gauss(0.0, 1.0) for _ in range(3)], random.uniform(0.0, most)
     return [part * size / math.hypot(*direction) for part in direction]
 

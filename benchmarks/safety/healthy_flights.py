@@ -6,6 +6,7 @@ from random import Random
 from autopilot.mavlink import ATTITUDE_MASK, mavlink
 from autopilot.mission.requests import Settings
 from autopilot.status import TICK_S
+from autopilot.trials.hazards import MAX_HIT_DPS, MAX_HIT_MPS, any_vector
 from autopilot.trials.lockstep import Lockstep
 from autopilot.trials.motor_faults import noisy_world
 from autopilot.trials.scenario import Scenario
@@ -13,7 +14,6 @@ from kernels.geometry import from_z_axis, z_axis
 
 DURATION_S, HEIGHT_M = 150.0, 25.0
 EVENT_EVERY_S = (4.0, 14.0)
-MAX_HIT_MPS, MAX_HIT_DPS = 5.0, 1000.0
 MAX_LOAD_SHARE, MAX_LOAD_MOMENT = 0.3, 0.12  # of the mass; and that share times the offset in arms
 BAD_LINKS = (
     {"loss": 0.2, "jitter_ms": 100.0, "duplicate": 0.05, "reorder": 0.05, "corrupt": 0.02},
@@ -37,8 +37,8 @@ def healthy_world(seed, duration_s=DURATION_S, max_wind_mps=12.0):
         kind = random.choice(("hit", "hit", "payload", "payload", "wind"))
         if kind == "hit":
             event = {
-                "delta_v_mps": _within(random, MAX_HIT_MPS),
-                "delta_rate_dps": _within(random, MAX_HIT_DPS),
+                "delta_v_mps": any_vector(random, MAX_HIT_MPS),
+                "delta_rate_dps": any_vector(random, MAX_HIT_DPS),
             }
         elif kind == "wind":
             event = {"speed_mps": uniform(0, max_wind_mps), "from_deg": uniform(0, 360)}
@@ -55,12 +55,6 @@ def healthy_world(seed, duration_s=DURATION_S, max_wind_mps=12.0):
         "event": events,
         "mission": {"path": path, "height_m": HEIGHT_M, "duration_s": duration_s},
     }
-
-
-def _within(random, size):
-    direction = [random.gauss(0, 1) for _ in range(3)]
-    scale = random.uniform(0, size) / math.hypot(*direction)
-    return [scale * value for value in direction]
 
 
 def _climb(firmware, up_mps):

@@ -13,7 +13,8 @@ from functools import partial
 import numpy as np
 
 from autopilot.trials.campaign import run_seeds
-from benchmarks.safety.siblings import fly_world, in_fork
+from benchmarks.forks import in_fork
+from benchmarks.safety.siblings import fly_world
 from kernels.geometry import z_axis
 from sim.world import Hit
 

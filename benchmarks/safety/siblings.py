@@ -1,15 +1,10 @@
 """Flies the seeds of one world from a shared take-off. `autopilot trial` flies each of them alike."""
 
-import gc
-import os
-import sys
-import traceback
-from multiprocessing import Pipe
-
 from autopilot.mission.requests import Settings
 from autopilot.trials.hazards import SEEDS_PER_WORLD
 from autopilot.trials.lockstep import Lockstep
 from autopilot.trials.scenario import load_scenario
+from benchmarks.forks import in_fork
 
 
 def taken_off(scenario, seed, **settings):
@@ -22,23 +17,6 @@ def taken_off(scenario, seed, **settings):
     ):
         flight.step()
     return flight
-
-
-def in_fork(function, *arguments):
-    """What it returns, with none of what it does to its arguments."""
-    reading, writing = Pipe(duplex=False)
-    if (child := os.fork()) == 0:
-        gc.disable()  # a collection would copy every page
-        try:
-            writing.send(function(*arguments))
-        finally:
-            if sys.exception():
-                traceback.print_exc()
-            os._exit(0)
-    writing.close()
-    result = reading.recv()
-    os.waitpid(child, 0)
-    return result
 
 
 def fly_world(name, finish, settings, world, count=SEEDS_PER_WORLD):

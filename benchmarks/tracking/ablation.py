@@ -18,7 +18,8 @@ from autopilot.knowledge.learner import Learner
 from autopilot.knowledge.recall import NEIGHBOURS, NETWORK
 from autopilot.trials.campaign import run_seeds
 from autopilot.trials.scenario import Mission
-from benchmarks.tracking.cases import AIRFRAMES, REPORTED_SEEDS, Case, Run, in_a_copy
+from benchmarks.forks import in_fork
+from benchmarks.tracking.cases import AIRFRAMES, REPORTED_SEEDS, Case, Run
 from sim.world import Wind
 
 PANEL = AIRFRAMES["medium"]["vehicle"] | {"side_drag_per_m": 0.08}  # which the physical model cannot express
@@ -93,7 +94,7 @@ def fly(name, seed):
         "residual": partial(run.error_m, without_residual),
         "lead": partial(run.error_m, without_lead),
     }
-    return {part: in_a_copy(way) for part, way in ways.items()}
+    return {part: in_fork(way) for part, way in ways.items()}
 
 
 def main():

@@ -1,8 +1,6 @@
 """The flights that controllers are compared on. Results are compared across versions, so these are fixed."""
 
 import math
-import os
-import pickle
 from contextlib import contextmanager
 from typing import NamedTuple
 from unittest import mock
@@ -62,6 +60,9 @@ class Case(NamedTuple):
             "mission": {"path": self.path, "duration_s": duration_s},
             "wind": {"speed_mps": self.wind_mps},
             "sensors": {"navigation": "mocap"},
+            "fence": {
+                "polygon": [(-300, -300), (-300, 300), (300, 300), (300, -300)]
+            },  # out of the guard's way
         }
         return Scenario(**AIRFRAMES[airframe] | keys | changes)
 
@@ -115,21 +116,6 @@ class Run(Lockstep):
     def error_m(self, rival=None):
         trial = self.fly_path(rival)
         return trial.result["tracking_rms_m"] if trial else math.inf
-
-
-def in_a_copy(function):
-    """Its result, from a fork: every try then starts from the same take-off without flying it again."""
-    reader, writer = os.pipe()
-    if child := os.fork():
-        os.close(writer)
-        with open(reader, "rb") as pipe:  # noqa: PTH123
-            data = pipe.read()
-        os.waitpid(child, 0)
-        return pickle.loads(data)
-    try:
-        os.write(writer, pickle.dumps(function()))
-    finally:
-        os._exit(0)
 
 
 def on_path(trial):

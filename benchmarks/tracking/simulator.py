@@ -9,6 +9,7 @@ from itertools import product
 import numpy as np
 
 from autopilot.trials.campaign import run_seeds
+from benchmarks.forks import in_fork
 from benchmarks.tracking.cases import (
     AIRFRAMES,
     FIRST_TUNING_SEED,
@@ -17,7 +18,6 @@ from benchmarks.tracking.cases import (
     REPORTED_SEEDS,
     Run,
     geometric_mean,
-    in_a_copy,
 )
 from benchmarks.tracking.opponents import KINDS, SETTINGS, compile_opponents, load_opponent
 
@@ -27,7 +27,7 @@ def best_settings(airframe, case):
     run = Run(case.scenario(airframe), FIRST_TUNING_SEED + 100).to_path()
 
     def error_m(name, setting):
-        return in_a_copy(partial(run.error_m, load_opponent(name, airframe, setting)))
+        return in_fork(partial(run.error_m, load_opponent(name, airframe, setting)))
 
     return {name: min(reversed(SETTINGS), key=partial(error_m, name)) for name in KINDS}
 
@@ -36,7 +36,7 @@ def fly(airframe, case, settings, seed):
     """The errors of our loop, of each opponent, and of the firmware."""
     run = Run(case.scenario(airframe), seed).to_path()
     rivals = [None, *(load_opponent(name, airframe, settings[name]) for name in KINDS)]
-    errors_m = [in_a_copy(partial(run.error_m, rival)) for rival in rivals]
+    errors_m = [in_fork(partial(run.error_m, rival)) for rival in rivals]
     return *errors_m, Run(case.scenario(airframe), seed, "firmware").error_m()
 
 

@@ -9,7 +9,8 @@ import sys
 import cma
 import numpy as np
 
-from benchmarks.tracking.cases import AIRFRAMES, FIRST_TUNING_SEED, MOVING, Run, geometric_mean, in_a_copy
+from benchmarks.forks import in_fork
+from benchmarks.tracking.cases import AIRFRAMES, FIRST_TUNING_SEED, MOVING, Run, geometric_mean
 from benchmarks.tracking.opponents import GAINS_FILE, KINDS, Gains, Opponent, compile_opponents, tuned_gains
 
 TRIES, POPULATION = 240, 12
@@ -26,7 +27,7 @@ def tune(name, airframe, setting, runs):
         return guess * np.exp(np.reshape(steps, guess.shape))
 
     def cost(steps):
-        errors_m = [in_a_copy(lambda run=run: run.error_m(Opponent(name, *gains(steps)))) for run in runs]
+        errors_m = [in_fork(lambda run=run: run.error_m(Opponent(name, *gains(steps)))) for run in runs]
         return geometric_mean(np.minimum(errors_m, FAILED_M))
 
     options = {"seed": 1, "popsize": POPULATION, "maxfevals": TRIES - 1, "verbose": -9, "verb_log": 0}

@@ -162,10 +162,8 @@ def vehicles_way(plans: Plans, memories: Memories, courses: Courses, points: Flo
     """From the vehicle's own position and velocity, under the acceleration of its reference."""
     state = present_state(memories[0].senses)
     acceleration_mps2 = target_at(courses, points, state.time_s).acceleration_mps2
-    model = memories[0].model
-    return stopping_way(plans[0].envelope, model, state.position_m, state.velocity_mps, acceleration_mps2)[
-        :HELD
-    ]
+    motion = state.position_m, state.velocity_mps, acceleration_mps2
+    return stopping_way(plans[0].envelope, memories[0].model, *motion)[:HELD]
 
 
 @kernel

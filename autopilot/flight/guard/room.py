@@ -1,4 +1,4 @@
-"""The room that is left: a plane between the stopping way and each thing near it, nearest first."""
+"""The room that is left: a plane between the stopping way and each thing near it."""
 
 import math
 from enum import IntEnum
@@ -74,11 +74,11 @@ def survey(
 ) -> None:
     room.count = 0
     length_m = max(norm(subtract(way[STOPPED], way[HERE])), norm(subtract(way[HELD], way[HERE])))
-    reach_m = (
-        (1.0 + LOOK_SHARE) * length_m + spread_m(envelope, way, STOPPED) + envelope.position_error_m + LOOK_M
-    )
-    reach_m += envelope.clearance_m + norm(vector(room.error_m[STOPPED]))
-    _bound_height(room, envelope, sight, way, velocity, time_s)
+    reach_m = (1.0 + LOOK_SHARE) * length_m + spread_m(envelope, way, STOPPED) + LOOK_M
+    reach_m += envelope.clearance_m + envelope.position_error_m + norm(vector(room.error_m[STOPPED]))
+    sag_m = envelope.sag_s * norm(velocity)
+    floor_m = _keep_above_floor(room, envelope, sight, way, velocity, sag_m, time_s)
+    _keep_below_ceiling(room, envelope, sight, way, floor_m, sag_m, time_s)
     row = 0
     while row < len(shapes):
         end, breached = breached_wall(shapes, row, way[HERE]) if shapes[row, ZONE] else (row + 1, -1)
@@ -100,12 +100,12 @@ def survey(
 
 
 @kernel
-def _bound_height(
-    room: Room, envelope: Envelope, sight: Sight, way: Way, velocity_mps: Vector, time_s: float
-) -> None:
+def _keep_above_floor(
+    room: Room, envelope: Envelope, sight: Sight, way: Way, velocity_mps: Vector, sag_m: float, time_s: float
+) -> float:
+    """Returns its height."""
     clearance_m = UPRIGHT_SHARE * envelope.clearance_m
     ground_m, error_m, is_seen = ground_down_m(sight, envelope, time_s)
-    sag_m = envelope.sag_s * norm(velocity_mps)
     # A vehicle that was sent no higher than this is left to fly there.
     room.climbed_m = max(room.climbed_m, ground_m - way[HERE][2] - room.error_m[HERE, 2])
     floor_m = min(clearance_m + math.hypot(error_m, sag_m), room.climbed_m - FLOOR_SLACK_M)
@@ -119,11 +119,15 @@ def _bound_height(
         behind_m = limited(level(subtract(vector(sight.below.place_m), way[HERE])), MAX_UNSEEN_RISE_M)
         seen_m = add_scaled((way[HERE][0], way[HERE][1], -floor_m), behind_m, 1.0)
         _add(room, way, normal, dot(normal, seen_m), HOLDING, 1.0, Cause.GROUND.value)
-    top_m, cause = (
-        room.ceiling_m - clearance_m - math.hypot(envelope.height_error_m, sag_m),
-        Cause.CEILING.value,
-    )
-    above = sight.above
+    return floor_m
+
+
+@kernel
+def _keep_below_ceiling(
+    room: Room, envelope: Envelope, sight: Sight, way: Way, floor_m: float, sag_m: float, time_s: float
+) -> None:
+    clearance_m, above, cause = UPRIGHT_SHARE * envelope.clearance_m, sight.above, Cause.CEILING.value
+    top_m = room.ceiling_m - clearance_m - math.hypot(envelope.height_error_m, sag_m)
     if above.is_fitted and time_s - above.seen_s > FRESH_S and room.is_wary:
         top_m, cause = min(top_m, -way[HERE][2]), Cause.UNSEEN.value
     elif above.is_fitted and time_s - above.seen_s <= FRESH_S:
@@ -132,14 +136,7 @@ def _bound_height(
 
 
 @kernel
-def _keep_off(
-    room: Room,
-    envelope: Envelope,
-    shapes: Floats,
-    i: int,
-    way: Way,
-    is_mapped: bool,
-) -> None:
+def _keep_off(room: Room, envelope: Envelope, shapes: Floats, i: int, way: Way, is_mapped: bool) -> None:
     """What a sensor sees moves with any error in the position, and so needs no room for it."""
     cause = Cause.FENCE.value if shapes[i, ZONE] else Cause.OBSTACLE.value
     for leg in range(len(LEGS)):
