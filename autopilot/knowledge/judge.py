@@ -33,6 +33,7 @@ MAX_RATE_RPS, TUMBLE_RPS = 8.0, 4.0
 
 HIT_MPS2 = 8.0
 HIT_SIGMAS, GUST_SIGMAS = 6.0, 2.0  # times vibration and the model's usual miss, on top of that
+ECHOED_SHARE = 0.5  # of an error in thrust: the firmware's own throttle is reported late, and can jump
 SETTLE_S = 1.0  # after a hit or a reset, the estimator and the rate loop need this long
 MIN_EXPERIENCES = 10  # before predictions mean anything
 
@@ -136,13 +137,13 @@ def _settling(sample: Sample) -> bool:
 
 @kernel
 def _compare(judge: Judge, model: Model, sample: Sample, error: Vector) -> None:
-    size = norm(error)
+    size = norm((error[0], error[1], error[2] * (1.0 if sample.is_own else ECHOED_SHARE)))
     usual_mps2 = HIT_SIGMAS * judge.noise_mps2 + GUST_SIGMAS * math.sqrt(max(judge.miss_m2ps4, 0.0))
-    touchdown = _settling(sample) and -error[2] > 0.7 * size
+    touchdown = _settling(sample) and -error[2] > 0.7 * norm(error)
     if judge.good > MIN_EXPERIENCES and size > HIT_MPS2 + usual_mps2 and not touchdown:
         if judge.hits == 0 or sample.time_s - judge.hit_s > SETTLE_S:
             judge.hits += 1
-            judge.hit_mps2, judge.first_hit_s = size, sample.time_s
+            judge.hit_mps2, judge.first_hit_s = norm(error), sample.time_s
         judge.hit_s = sample.time_s
     else:
         # Vibration differs from one sample to the next; the model's error hardly does.

@@ -92,7 +92,7 @@ def _take_sample(memory: Memory, open_: Experience, windows: Windows) -> bool:
     memory.verdict = Verdict.NEAR_GROUND.value
     if not memory.expects_ground:
         memory.verdict = judge_sample(memory.judge, model, sample, predicted, reset_s)
-    if memory.verdict == Verdict.HIT.value and under_own_commands(senses):
+    if memory.verdict == Verdict.HIT.value and sample.is_own:
         ratio = lasting_ratio(memory.judge, sample, predicted)
         if ratio != 1.0:
             rescale(memory.thrust, model, ratio)

@@ -66,6 +66,7 @@ class Sample(Record):
     throttle: float  # what the mixer got, averaged over the interval
     commanded_axis: Floats3  # where the attitude loop was told to point the body's z axis, likewise
     has_command: bool
+    is_own: bool  # the throttle is one that we sent
     fresh: bool  # everything else above rests on a reading from about this time
     clipped: bool
     airborne: bool
@@ -252,10 +253,11 @@ def _motion_at(senses: Senses, time_s: float, attitude: Quaternion) -> tuple[Vec
     before, after, share, _ = locate(track, time_s)
     position = blend_vector(track, before, after, share, 0)
     velocity = blend_vector(track, before, after, share, 3)
-    ahead_s = clamp(time_s - newest_s(track), 0.0, MAX_EXTRAPOLATION_S) if track.count else 0.0
+    late_s = clamp(time_s - newest_s(track), 0.0, MAX_INTERVAL_S) if track.count else 0.0
+    ahead_s = min(late_s, MAX_EXTRAPOLATION_S)  # one reading of the force says no more than that
     force = to_world(attitude, vector(senses.imu.values[newest(senses.imu)]))
     gained = scale(add(force, (0.0, 0.0, GRAVITY_MPS2)), ahead_s)
-    return add_scaled(position, add_scaled(velocity, gained, 0.5), ahead_s), add(velocity, gained)
+    return add_scaled(position, add_scaled(velocity, gained, 0.5), late_s), add(velocity, gained)
 
 
 @kernel
@@ -284,6 +286,7 @@ def _assemble(senses: Senses) -> None:
         and sample.interval_s < MAX_INTERVAL_S
         and gap_s < max(MAX_GAP_S, sample.interval_s)
     )
+    sample.is_own = under_own_commands(senses)
     sample.airborne, sample.clipped = senses.airborne, time_s < senses.clipped_until_s
 
 

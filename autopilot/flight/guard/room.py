@@ -139,6 +139,8 @@ def _keep_below_ceiling(
 def _keep_off(room: Room, envelope: Envelope, shapes: Floats, i: int, way: Way, is_mapped: bool) -> None:
     """What a sensor sees moves with any error in the position, and so needs no room for it."""
     cause = Cause.FENCE.value if shapes[i, ZONE] else Cause.OBSTACLE.value
+    ahead_m = towards(shapes, i, way[HERE])
+    least_m = TOUCHING_M if is_mapped else shapes[i, RADIUS] + 0.5 * envelope.clearance_m
     for leg in range(len(LEGS)):
         start, end = LEGS[leg]
         width_m = spread_m(envelope, way, start)
@@ -148,9 +150,13 @@ def _keep_off(room: Room, envelope: Envelope, shapes: Floats, i: int, way: Way, 
             continue  # the end of another leg
         point_m = point_on(way, leg, share)
         gap_m = towards(shapes, i, point_m)
-        is_through = norm(gap_m) < TOUCHING_M
+        # A wall that a sensor sees is a row of posts, and a way that slips between them is through it too.
+        is_beyond = (
+            dot(gap_m, ahead_m) < 0.0 and norm(gap_m) < least_m + envelope.clearance_m + width_m + widening_m
+        )
+        is_through = norm(gap_m) < least_m or (is_beyond and not is_mapped)
         if is_through:  # no plane parts the two, so the whole way has to come back
-            point_m, gap_m = way[HERE], towards(shapes, i, way[HERE])
+            point_m, gap_m = way[HERE], ahead_m
             if norm(gap_m) == 0.0:
                 return
         normal = unit(gap_m)

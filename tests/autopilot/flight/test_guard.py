@@ -169,9 +169,14 @@ def test_a_beam_that_falls_silent_does_not_drop_the_floor_onto_what_it_saw():
     assert 3 < flight.simulator.height_m < 4 and guard(flight).state == GuardState.BLIND
 
 
-def test_sliding_into_a_crosswind_at_the_tilt_limit_does_not_use_up_the_room():
-    flight = taken_off(scenario := load_scenario("ram", 856), 856)
-    assert ram.finish(flight, scenario, 856)["clearance_m"] > 1
+@pytest.mark.parametrize(
+    "seed",
+    [856, 21135],
+    ids=["sliding in a crosswind at the tilt limit", "a way that passes between a scan's points"],
+)
+def test_hard_seeds_of_the_campaign(seed):
+    flight = taken_off(scenario := load_scenario("ram", seed), seed)
+    assert ram.finish(flight, scenario, seed)["clearance_m"] > 1
 
 
 def test_a_pilot_who_keeps_reversing_the_turn_does_not_wind_up_a_spin():
