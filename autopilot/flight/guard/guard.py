@@ -48,7 +48,7 @@ class Guard:
         self.reference = self.intent
         self.plans = detour.Plan.array(1)
         self.plan: detour.Plan = self.plans[0]
-        self.ranges = Ranges(self.plans, learner, decoder)
+        self.ranges = Ranges(self.plans, learner, decoder if enabled else Decoder())  # which hears nothing
         self._detour = Reference()
         self._detour.points = np.zeros((detour.ROWS, 4))
         self._learner, self._session, self._enabled = learner, session, enabled
