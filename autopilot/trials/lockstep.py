@@ -109,7 +109,8 @@ class Lockstep:
         if self.mission_s < 0.0 and decider and decider.procedures.phase == Phase.HOLDING:
             self._pilot = Rammer(self._scenario, self.simulator, decider.guard.space)
             self._start_mission()
-        return self._pilot.requests(self.mission_s) if self._pilot else []
+        has_control = decider is not None and decider.procedures.phase == Phase.PILOTED
+        return self._pilot.requests(self.mission_s, has_control) if self._pilot else []
 
     def _tick_in_trouble(self, received: list[Message], requests: list[Request]) -> list[Message]:
         """A dead loop leaves the supervisor's watchdog, which takes as long as for one that has frozen."""

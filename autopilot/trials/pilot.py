@@ -27,14 +27,14 @@ class Rammer:
         self._has_left = False
         self.touched = False  # the ground, while they flew
 
-    def requests(self, since_s: float) -> list[Request]:
-        """At this time into the mission."""
+    def requests(self, since_s: float, has_control: bool) -> list[Request]:
+        """At this time into the mission. They keep at the stick after a landing has taken control away."""
         if since_s > self._mission.duration_s and not self._has_left:
             self._has_left = True
             return [Land(home=True)]
         if self._has_left or since_s - self._moved_s < 0.9 * REVIEW_S:
             return []
-        self.touched = self._simulator.state.contact.touchdowns > 0
+        self.touched |= has_control and self._simulator.state.contact.touchdowns > 0
         self._moved_s, body = since_s, self._simulator.state.body
         aim_m = next((aim for aim in self._aims if aim.t_s <= since_s), self._aims[-1]).point_m
         north, east, down = body.position_m.tolist()
