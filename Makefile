@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.compiled
 	$(BIN)/autopilot demo
 
-test: $(VENV)/.tools $(VENV)/.compiled
+test: $(VENV)/.tools $(VENV)/.compiled $(if $(shell command -v npm),node_modules)
 	$(BIN)/pytest -n auto $(TESTS)
 
 lint: $(VENV)/.tools
@@ -18,7 +18,12 @@ lint: $(VENV)/.tools
 
 install: $(VENV)/.compiled
 
-$(VENV)/.installed: pyproject.toml
+# The emulated headset, for the tests that need Chromium.
+node_modules: package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
+
+$(VENV)/.installed: pyproject.toml package-lock.json
 	$(PYTHON) -m venv $(VENV_OPTIONS) $(VENV)
 	$(BIN)/pip install --quiet --editable .
 	touch $@

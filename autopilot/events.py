@@ -3,6 +3,18 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+ALARMS = {
+    "impact",
+    "motor_fault",
+    "no_clear_spot",
+    "failure",
+    "crashed",
+    "taken_over",
+    "aborted",
+    "low_stick",
+    "recording_stopped",
+}
+
 
 @dataclass(frozen=True)
 class Event:

@@ -6,6 +6,8 @@ Live flight, lockstep trials and replay all call `Loop.tick`, so equal inputs gi
 import math
 from collections.abc import Iterable
 
+import numpy as np
+
 from autopilot.errors import FlightFailed
 from autopilot.events import Event
 from autopilot.flight.controller import Controller
@@ -19,7 +21,9 @@ from autopilot.link.search import Search
 from autopilot.link.session import Session
 from autopilot.mavlink import Message, mavlink
 from autopilot.mission.knowledge import Knowledge
+from autopilot.mission.plane import Array
 from autopilot.mission.requests import Land, Request, Settings, Steer, Task
+from autopilot.mission.space import Space
 from autopilot.status import REVIEW_S, TICK_S, LinkHealth, Outcome, Phase, Status
 from autopilot.telemetry.decoder import Decoder
 
@@ -89,6 +93,13 @@ class Loop:
             self.decoder.note_own_setpoint(arrival_s, setpoints[-1])
         return setpoints + outgoing
 
+    def surroundings(self) -> tuple[Space | None, Array]:
+        """Where it may fly, once a take-off has settled that, and the boxes that its sensors remember."""
+        guard = self.decider.guard if self.decider else None
+        if guard is None or not guard.has_space:
+            return None, np.zeros((0, 2, 3))
+        return guard.space, guard.ranges.boxes_m()
+
     def take_events(self) -> list[Event]:
         """Those since the last call."""
         events = self._events.copy()
@@ -129,6 +140,8 @@ class Loop:
                 session.streams.rates_hz, self._age_s, session.streams.thin, session.link_objection()
             ),
             findings=session.findings() if session.parameters_read else None,
+            lacking=session.lacking(self._age_s),
+            returns_in_s=decider.sequencer.absence.left_s,
             tracking=decider.procedures.tracker.result(),
             finished_requests=decider.sequencer.finished_requests,
             outcome=self.outcome,

@@ -91,6 +91,8 @@ class Status:
     motors: list[float] | None = None  # the effectiveness of each, by number: about 1 if healthy
     link: LinkHealth | None = None
     findings: list[Finding] | None = None  # None until the parameters have been read
+    lacking: str | None = None  # what the vehicle has yet to tell us before a take-off
+    returns_in_s: float | None = None  # while it holds for a pilot
     tracking: Tracking = Tracking()
     finished_requests: int = 0
     outcome: Outcome | None = None  # None until a flight has ended

@@ -12,7 +12,7 @@ import tomllib
 from pathlib import Path
 
 # These have no wheels for that processor, so Debian's builds are used.
-FROM_DEBIAN = {"matplotlib", "numba", "numpy"}
+FROM_DEBIAN = {"cryptography", "matplotlib", "numba", "numpy"}
 # This one has none either, but is pure Python once its optional log indexer is left out.
 FROM_SOURCE = {"pymavlink"}
 

@@ -15,6 +15,7 @@ from rich.text import Text
 
 from autopilot.cli.output import estimates_table, notes
 from autopilot.drivers.live import LiveFlight
+from autopilot.events import ALARMS
 from autopilot.mission.requests import Land, Request
 from autopilot.status import GuardState, Phase, Status
 
@@ -31,17 +32,6 @@ GUARD_STYLES = {
     GuardState.BLIND: "bold red",
     GuardState.NO_AUTHORITY: "dim",
 }
-ALARMS = {
-    "impact",
-    "motor_fault",
-    "no_clear_spot",
-    "failure",
-    "crashed",
-    "taken_over",
-    "aborted",
-    "low_stick",
-    "recording_stopped",
-}
 
 
 def attend(flight: LiveFlight, requests: list[Request], on_news: Callable[[], None] = lambda: None) -> None:
@@ -56,6 +46,17 @@ def attend(flight: LiveFlight, requests: list[Request], on_news: Callable[[], No
                 interrupted.clear()
                 landing = flight.status.phase == Phase.LANDING
                 flight.submit(Land(interrupt="Interrupted: still landing" if landing else "Interrupted"))
+            update()
+            on_news()
+
+
+def stand_by(flight: LiveFlight, on_news: Callable[[], None] = lambda: None) -> None:
+    """Show whatever a pilot flies, until Ctrl-C has landed it."""
+    with _showing(flight) as (update, interrupted):
+        while not flight.over:
+            if interrupted.is_set():
+                interrupted.clear()
+                flight.leave()
             update()
             on_news()
 

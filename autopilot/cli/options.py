@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from autopilot.errors import BadInput
 
@@ -20,6 +21,16 @@ def _writable_report(_context: click.Context, _option: click.Parameter, path: Pa
     if path and not path.parent.is_dir():
         raise BadInput(f"cannot write {path}: there is no folder {path.parent}")
     return path
+
+
+def given(*names: str) -> list[str]:
+    """The flags of those of these options that are on the command line."""
+    context = click.get_current_context()
+    return [
+        option.opts[0]
+        for option in context.command.params
+        if option.name in names and context.get_parameter_source(option.name) == ParameterSource.COMMANDLINE
+    ]
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import click
 
-from autopilot.cli import options
+from autopilot.cli import cockpit, options
 from autopilot.errors import BadInput
 
 MAX_SEEDS = 1_000_000
@@ -26,16 +26,24 @@ SPEED = click.FloatRange(0.1, 20.0)
     help="For the report and recording.",
 )
 @options.firmware
-@click.option("--speed", type=SPEED, default=2.0, show_default=True, help="Times real time.")
+@click.option("--speed", type=SPEED, help="Times real time.  [default: 2, or 1 with --cockpit]")
+@cockpit.options("Fly it yourself, from a web page, until Ctrl-C.")
+@cockpit.pilot_timeout
 @options.as_json
-def demo(out: Path, firmware: str | None, speed: float, as_json: bool) -> int:
+def demo(out: Path, firmware: str | None, speed: float | None, as_json: bool, **values: Any) -> int:
     """Fly the simulator over real UDP: take off, learn, meet wind and a hit, land, write a report."""
     from autopilot.cli import output
-    from autopilot.cli.dashboard import attend
-    from autopilot.trials.demo import run_demo
+    from autopilot.cli.dashboard import attend, stand_by
+    from autopilot.trials.demo import run_demo, run_playground
 
+    page = cockpit.take(values)
     output.notes.print("Starting the simulator. The first run compiles its kernels, which takes a while.")
-    return output.conclude(run_demo(out, firmware or "px4", speed, attend), as_json)
+    with cockpit.opened(page) as line:
+        if line:
+            result = run_playground(out, firmware or "px4", values | {"speed": speed or 1.0}, line, stand_by)
+        else:
+            result = run_demo(out, firmware or "px4", speed or 2.0, attend)
+    return output.conclude(result, as_json)
 
 
 @click.command()

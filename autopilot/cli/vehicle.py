@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
-from autopilot.cli import options
+from autopilot.cli import cockpit, options
 from autopilot.errors import BadInput, FlightFailed
 
 if TYPE_CHECKING:
@@ -53,6 +52,7 @@ def check(fix: bool, restore: bool, as_json: bool, **link: Any) -> int:
     type=click.FloatRange(min=0),
     help="Stop after this many seconds.  [default: at Ctrl-C]",
 )
+@cockpit.options("Serve the cockpit's page, read-only.")
 @options.recordings
 @options.name
 @options.knowledge
@@ -73,10 +73,13 @@ def watch(
     from autopilot.drivers.live import LiveFlight
     from autopilot.drivers.shelf import Shelf
 
+    page = cockpit.take(link)
     endpoint, settings, key = _link(watch_only=True, **link)
-    with LiveFlight(
-        endpoint, settings, out, key, Shelf.open(knowledge, name) if remember else None
-    ) as flight:
+    shelf = Shelf.open(knowledge, name) if remember else None
+    with (
+        cockpit.opened(page, read_only=True) as line,
+        LiveFlight(endpoint, settings, out, key, shelf, line) as flight,
+    ):
         observe(flight, duration_s)
     if flight.failure:
         raise FlightFailed(flight.failure)
@@ -100,7 +103,12 @@ def watch(
     help="hover, figure8-slow, figure8-fast, wander, or a CSV file.",
 )
 @click.option(
-    "--height", "height_m", type=float, default=5.0, show_default=True, help="Of a named path, in metres."
+    "--height",
+    "height_m",
+    type=float,
+    default=5.0,
+    show_default=True,
+    help="Of a named path or a cockpit's take-off, in metres.",
 )
 @click.option(
     "--duration",
@@ -111,6 +119,8 @@ def watch(
     help="Of a named path, in seconds.",
 )
 @click.option("--site", type=options.FILE, metavar="FILE", help="TOML with the fence, ceiling and obstacles.")
+@cockpit.options("Let a pilot fly from a web page, in place of a path, until Ctrl-C.")
+@cockpit.pilot_timeout
 @options.controller
 @options.excitation
 @options.recordings
@@ -131,24 +141,34 @@ def fly(
     as_json: bool,
     **link: Any,
 ) -> int:
-    """Take off, learn, fly a path, come back and land. Ctrl-C lands where it is."""
+    """Take off, learn, fly a path or hand over to a pilot, come back and land. Ctrl-C lands where it is."""
     from autopilot.cli import output
-    from autopilot.cli.dashboard import attend
+    from autopilot.cli.dashboard import attend, stand_by
     from autopilot.drivers.live import LiveFlight
     from autopilot.drivers.shelf import Shelf
     from autopilot.mission.paths import NAMED_PATHS, load_path
-    from autopilot.mission.plan import plan_flight
+    from autopilot.mission.plan import check_take_off, plan_flight
     from autopilot.mission.site import load_site
 
-    given = click.get_current_context().get_parameter_source
-    if source not in NAMED_PATHS and ParameterSource.COMMANDLINE in (given("height_m"), given("duration_s")):
+    page = cockpit.take(link)
+    if page and (flags := options.given("source", "duration_s")):
+        raise BadInput(f"{flags[0]} does not go with --cockpit, where the pilot flies")
+    if source not in NAMED_PATHS and options.given("height_m", "duration_s"):
         raise BadInput("--height and --duration are for named paths; a path file gives its own")
     endpoint, settings, key = _link(site=load_site(site), **link)
-    requests = plan_flight(load_path(source, (0.0, 0.0, height_m), duration_s), settings.site, arm)
-    with LiveFlight(
-        endpoint, settings, out, key, Shelf.open(knowledge, name) if remember else None
-    ) as flight:
-        attend(flight, requests)
+    if page:
+        check_take_off(settings.site, height_m)
+    else:
+        requests = plan_flight(load_path(source, (0.0, 0.0, height_m), duration_s), settings.site, arm)
+    shelf = Shelf.open(knowledge, name) if remember else None
+    with (
+        cockpit.opened(page, height_m=height_m) as line,
+        LiveFlight(endpoint, settings, out, key, shelf, line) as flight,
+    ):
+        if page:
+            stand_by(flight)
+        else:
+            attend(flight, requests)
     return output.conclude(flight.result(), as_json, connected=flight.status.vehicle is not None)
 
 

@@ -1,8 +1,7 @@
 """Starts the supervisor and the loop in processes of their own, and speaks to them."""
 
-import os
+import socket
 import subprocess
-import sys
 import threading
 from contextlib import suppress
 from multiprocessing import Pipe
@@ -11,6 +10,7 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any, Self, cast
 
+from autopilot.drivers.processes import start
 from autopilot.drivers.recording import SUFFIX, reserve
 from autopilot.drivers.shelf import Shelf
 from autopilot.errors import FlightFailed
@@ -32,6 +32,7 @@ class LiveFlight:
         folder: Path,
         signing_key: bytes | None = None,
         shelf: Shelf | None = None,
+        cockpit: socket.socket | None = None,
     ) -> None:
         self.status = Status(Phase.STARTING, {})
         self.events: list[Event] = []
@@ -46,8 +47,11 @@ class LiveFlight:
         self._supervisor_channel, supervisor_end = Pipe()
         commands_in, commands_out = Pipe(duplex=False)
         telemetry_in, telemetry_out = Pipe(duplex=False)
-        self.loop_process = _start("realtime", loop_end, commands_out, telemetry_in)
-        self.supervisor_process = _start("supervisor", supervisor_end, commands_in, telemetry_out)
+        loop_ends = [loop_end, commands_out, telemetry_in]
+        self.loop_process = start("autopilot.drivers.realtime", *loop_ends, *([cockpit] if cockpit else []))
+        self.supervisor_process = start(
+            "autopilot.drivers.supervisor", supervisor_end, commands_in, telemetry_out
+        )
         self._start_with = (endpoint, settings, signing_key), (settings, self.recording, shelf)
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
@@ -107,13 +111,17 @@ class LiveFlight:
         summary = flight_json(outcome, failure, status.tracking, status.estimates, self.events)
         return summary | {"recording": str(self.recording) if self.recording.exists() else None}
 
-    def close(self) -> None:
-        """Waits for a landing, if there is a flight under way."""
-        self._closing = not self._over
+    def leave(self) -> None:
+        """Land, if there is a flight under way, and then end."""
+        self._closing |= not self._over
         with suppress(OSError):
             self._loop_channel.send_bytes(b"")
         if self.status.phase == Phase.STARTING:
             self.loop_process.kill()
+
+    def close(self) -> None:
+        """Waits for a landing, if there is a flight under way."""
+        self.leave()
         while self._listener.is_alive():
             self._listener.join(0.2)
             if self._error:
@@ -158,18 +166,3 @@ class LiveFlight:
                 self._loop_channel.send(self._start_with[1])
             self.events += news[1]
             self.status = news[0]
-
-
-def _start(module: str, *channels: Channel) -> subprocess.Popen[bytes]:
-    descriptors = [channel.fileno() for channel in channels]
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-m", f"autopilot.drivers.{module}", *map(str, descriptors)],
-        pass_fds=descriptors,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OPENBLAS_NUM_THREADS": "1"},
-        start_new_session=True,
-    )
-    for channel in channels:
-        channel.close()
-    return process

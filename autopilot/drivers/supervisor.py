@@ -42,7 +42,7 @@ class Supervisor:
             messages = connection.receive()
             self._pass_to_loop(messages)
             if self._watchdog is None and wire.heartbeat is not None:
-                self._watchdog = Watchdog(Vehicle(wire.heartbeat))
+                self._watchdog = Watchdog(Vehicle(wire.heartbeat), must_land=connection.has_cockpit)
             self._pass_from_loop()
             if self._watchdog:
                 self._guard(self._watchdog, messages)
@@ -76,9 +76,10 @@ class Supervisor:
             watchdog.hear(message)
         self._connection.send(watchdog.review(time.monotonic()))
         if watchdog.tripped and was_busy and not watchdog.busy:
-            action = (
-                "asked the firmware to hold position" if watchdog.asked_to_hold else "found it in other hands"
+            asked = "asked the firmware to " + (
+                "stop and land" if self._connection.has_cockpit else "hold position"
             )
+            action = asked if watchdog.asked_to_hold else "found it in other hands"
             self._tell(
                 FlightFailed(
                     f"the flight loop {'froze' if self._loop_alive else 'died'}; the watchdog {action}"

@@ -11,6 +11,7 @@ from autopilot.mavlink import Address, Message, command, mavlink
 
 MAX_STALE_ATTITUDE_S = 0.5  # the longest a firmware may go on flying our last attitude
 SETPOINT_TIMEOUT_S = 0.4  # what we ask for: within that limit, and longer than our own watchdog
+BY_FORCE = 21196.0  # with this as its second parameter, a command to disarm is obeyed in the air
 
 
 class Severity(StrEnum):
@@ -93,6 +94,9 @@ class Firmware(ABC):
 
     def arm(self, armed: bool) -> Message:
         return command(self.address, mavlink.MAV_CMD_COMPONENT_ARM_DISARM, float(armed))
+
+    def stop_motors(self) -> Message:
+        return command(self.address, mavlink.MAV_CMD_COMPONENT_ARM_DISARM, 0.0, BY_FORCE)
 
     def missing_parameters(self) -> list[str]:
         """Those that this version should have, and has not yet reported."""

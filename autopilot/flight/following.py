@@ -1,4 +1,4 @@
-"""Following a path, or a pilot."""
+"""Following a path."""
 
 import math
 
@@ -52,17 +52,3 @@ def follow_path(flight: Procedures, path: FlightPath) -> Steps:
 def _is_kept_off(flight: Procedures) -> bool:
     off_m = math.dist(flight.target().position_m, flight.reference.requested(flight.time_s).position_m)
     return flight.guard.is_intervening(flight.time_s) and off_m > flight.guard.standoff_m + ROUTE_ROOM_M
-
-
-def follow_pilot(flight: Procedures) -> Steps:
-    """Until they let go and it has stopped. Each tick reads the stick for itself."""
-    flight.phase, flight.cramped = Phase.PILOTED, False
-    flight.guard.raise_floor()
-    if flight.tracker.start_s is None:
-        flight.tracker = Tracker(flight.time_s)  # so that the times of events count from here
-    flight.tell("pilot_start", "The pilot has control")
-    while flight.stick.wish(flight.time_s) or not flight.is_resting():
-        yield
-    yield from flight.stop()
-    flight.phase = Phase.HOLDING
-    flight.tell("pilot_end", "The pilot has let go: holding")

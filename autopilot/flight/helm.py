@@ -55,6 +55,11 @@ class Helm:
         )
 
     @property
+    def is_finishing(self) -> bool:
+        """Whether the rest of the flight is up to the firmware's landing."""
+        return self._firmware.land_mode in self.our_modes
+
+    @property
     def needs_failsafe(self) -> bool:
         """Whether we have stopped steering a vehicle that, for all we know, still waits for us."""
         vehicle = self._vehicle
@@ -128,6 +133,11 @@ class Helm:
                 self.outbox.append(self._firmware.arm(False))
                 if (disarm_commands := disarm_commands + 1) > MAX_DISARM_COMMANDS:
                     raise FlightFailed("the vehicle is on the ground, but would not disarm")
+
+    def stop_motors(self) -> Steps:
+        yield from self._insist(
+            self._firmware.stop_motors(), lambda: not self._vehicle.armed, "stop its motors"
+        )
 
     def let_go(self) -> None:
         self._set(Grip.NONE)

@@ -66,6 +66,10 @@ def flare_height_m(flight: Procedures) -> float:
     return ground_m + max(MIN_FLARE_M, error_m + FLARE_GAP_M)
 
 
+def has_touched(flight: Procedures) -> bool:
+    return _is_stopped(flight, TOUCH_GAP_M)
+
+
 def _find_clear_spot(flight: Procedures) -> Steps:
     here_m = flight.target().position_m
     if _on_ground(flight):
@@ -88,7 +92,7 @@ def _touch_down(flight: Procedures) -> Steps:
     for _ in descent:
         if flight.state.velocity_mps[2] > 0.8 * TOUCHDOWN_MPS:
             lean = z_axis(flight.state.attitude)
-        if _is_stopped(flight, TOUCH_GAP_M):
+        if has_touched(flight):
             # The estimate drifts on while the feet stand still. Leaning after it would tip the vehicle.
             north, east, _ = flight.state.position_m
             flight.reference.points[:, :2] = north, east

@@ -73,7 +73,14 @@ class Procedures:
         """The velocity to fly in place of the reference, if any."""
         if self.recovering or self._is_stopping:
             return STOP
-        return (self.stick.wish(time_s) or STOP) if self.phase == Phase.PILOTED else None
+        if self.phase != Phase.PILOTED:
+            return None
+        if not self.stick.is_held(time_s):
+            return STOP
+        return self.stick.wish(self.guard.reference.requested(time_s).yaw_rad)
+
+    def is_steered(self) -> bool:
+        return self.stick.is_held(self.time_s)
 
     def requested_m(self, time_s: float) -> Vector:
         """A pilot asks for no position but the one that the guard makes of their wish."""

@@ -2,16 +2,17 @@
 
 import math
 from collections import deque
+from itertools import chain
 
 from autopilot.errors import FlightFailed
 from autopilot.firmware.base import SETPOINT_TIMEOUT_S
-from autopilot.flight import landing
-from autopilot.flight.following import follow_path, follow_pilot
+from autopilot.flight import landing, piloting
+from autopilot.flight.following import follow_path
 from autopilot.flight.helm import Grip, Steps
 from autopilot.flight.procedures import Procedures
 from autopilot.flight.take_off import take_off
 from autopilot.flight.travel import go_to
-from autopilot.mission.requests import Follow, GoTo, Land, TakeOff, Task
+from autopilot.mission.requests import Follow, GoTo, Hold, Land, StopMotors, TakeOff, Task
 from autopilot.status import REVIEW_S, Outcome, Phase
 from autopilot.telemetry.state import State
 from kernels.geometry import z_axis
@@ -40,6 +41,7 @@ class Sequencer:
         self.finished_requests = 0
         self.outcome: Outcome | None = None
         self.failure: str | None = None
+        self.absence = piloting.Absence(procedures)
         self._procedures = procedures
         self._helm = procedures.helm
         self._vehicle = procedures.session.vehicle
@@ -48,19 +50,24 @@ class Sequencer:
         self._steps: Steps | None = None
         self._active = False  # between a take-off request and an outcome
         self._flew = False
-        self._warned_of_stick = self._rebooted = False
+        self._warned_of_stick = self._rebooted = self._reprieved = False
         self._sank: State | None = None  # when the firmware's landing last made progress
         self._tilted_s = self._lost_s = 0.0
 
     @property
     def busy(self) -> bool:
-        return self._active or bool(self._requests)
+        return self._active or bool(self._requests) or self._steps is not None
 
     def submit(self, request: Task) -> None:
         self._accepted += 1
-        if isinstance(request, Land) and request.interrupt and self._active:
+        if isinstance(request, Hold):
+            self._hold()
+        elif isinstance(request, StopMotors):
+            self._stop_motors()
+        elif isinstance(request, Land) and request.interrupt and self._active:
             self._procedures.tell("interrupted", request.interrupt)
-            self._land_now()
+            if not (request.home and self.failure):  # a failing flight knows better where it can get to
+                self._land_now(request.home)
         elif isinstance(request, Land) and request.interrupt:
             self._requests.clear()
             self.finished_requests = self._accepted
@@ -100,10 +107,8 @@ class Sequencer:
             self._watch_vehicle(age_s)
         elif self._active and age_s > MAX_SILENCE_S and self._procedures.phase == Phase.WAITING:
             self._end(Outcome.ABORTED, "telemetry stopped")
-        if self._steps is None and self._requests:
-            self._steps = self._carry_out(self._requests.popleft())
-        elif self._procedures.phase == Phase.HOLDING and self._procedures.stick.wish(self._procedures.time_s):
-            self._steps = self._steps or follow_pilot(self._procedures)
+        self.absence.review()
+        self._steps = self._steps or self._next_steps()
         try:
             if self._steps is not None:
                 next(self._steps)
@@ -124,8 +129,7 @@ class Sequencer:
     def turn_back(self, reason: str) -> None:
         """Give up what is left, fly home and land."""
         self._note_failure(reason)
-        self._requests.clear()
-        self._steps = self._land(home=self._procedures.phase != Phase.TAKING_OFF)
+        self._land_now(home=True)
 
     def note_reboot(self) -> None:
         self._rebooted = True  # so the next change of mode is nobody's choice
@@ -146,13 +150,51 @@ class Sequencer:
         elif self._active:
             self._end(Outcome.ABORTED, reason)
 
+    def _next_steps(self) -> Steps | None:
+        procedures = self._procedures
+        if self._requests:
+            return self._carry_out(self._requests.popleft())
+        if procedures.phase == Phase.HOLDING and procedures.is_steered():
+            return piloting.follow_pilot(procedures)
+        if self.absence.left_s == 0.0:
+            procedures.tell("no_pilot", "Nobody has taken control: coming home")
+            return self._land(home=True)
+        return None
+
+    def _hold(self) -> None:
+        procedures, phase = self._procedures, self._procedures.phase
+        self.absence.forget()
+        self._requests.clear()
+        if not self._active or phase in (Phase.HOLDING, Phase.PILOTED):
+            return
+        if piloting.can_hold(procedures) and not self.failure:
+            self._steps = piloting.hold(procedures)
+        elif piloting.can_hold(procedures) and not self._reprieved:
+            self._reprieved = True
+            self._steps = chain(piloting.reprieve(procedures), self._land(home=phase == Phase.RETURNING))
+        elif phase in (Phase.RETURNING, Phase.LANDING):
+            procedures.tell("hold_refused", f"It cannot hold: {self.failure or 'it has touched down'}")
+        else:
+            self._land_now()  # it has hardly left the ground
+
+    def _stop_motors(self) -> None:
+        """No setpoint follows, so if the command is lost the firmware's failsafe has the vehicle."""
+        procedures = self._procedures
+        self._requests.clear()
+        if not self._active and self.outcome in (None, Outcome.LANDED, Outcome.TAKEN_OVER):
+            procedures.tell("stop_refused", "The motors are not ours to stop")
+            return
+        falls = self._vehicle.airborne and procedures.state.height_m > MIN_FALL_M
+        self._end(Outcome.CRASHED if falls else Outcome.ABORTED, "the pilot stopped the motors")
+        self._steps = self._helm.stop_motors()
+
     def _carry_out(self, request: Task) -> Steps:
         procedures = self._procedures
         if isinstance(request, TakeOff):
             if self._active:
                 raise FlightFailed("asked to take off while flying")
             self._active, self.outcome, self.failure = True, None, None
-            self._flew = self._warned_of_stick = self._rebooted = False
+            self._flew = self._warned_of_stick = self._rebooted = self._reprieved = False
             yield from take_off(procedures, request, self._requests)
         elif isinstance(request, Land):
             yield from self._land(request.home)
@@ -177,10 +219,10 @@ class Sequencer:
         else:
             self._end(Outcome.ABORTED if self.failure else Outcome.LANDED, self.failure)
 
-    def _land_now(self) -> None:
+    def _land_now(self, home: bool = False) -> None:
         self._requests.clear()
-        if self._procedures.phase != Phase.LANDING:
-            self._steps = self._land()
+        if (phase := self._procedures.phase) != Phase.LANDING:
+            self._steps = self._land(home and phase in FLYING and phase != Phase.TAKING_OFF)
 
     def _watch_vehicle(self, age_s: float) -> None:
         vehicle, state, phase = self._vehicle, self._procedures.state, self._procedures.phase

@@ -42,6 +42,7 @@ class Connection:
     def __init__(self, endpoint: Endpoint, settings: Settings, signing_key: bytes | None) -> None:
         self.wire = Wire(settings)
         self.may_fly = not settings.watch_only
+        self.has_cockpit = settings.has_cockpit
         self.has_twin = False  # a second vehicle sends here with the same system id
         self._endpoint = endpoint
         self._transport: Transport | None = None
@@ -90,7 +91,8 @@ class Connection:
 
     def send(self, messages: list[Message]) -> None:
         """Through the gate."""
-        self.write(b"".join(self.wire.send([m for m in messages if refusal(m, self.may_fly) is None])))
+        passed = [m for m in messages if refusal(m, self.may_fly, self.has_cockpit) is None]
+        self.write(b"".join(self.wire.send(passed)))
 
     def write(self, data: bytes) -> None:
         try:

@@ -37,7 +37,7 @@ FENCE_QUESTIONS = (
 )
 
 
-def refusal(message: Message, may_fly: bool) -> str | None:
+def refusal(message: Message, may_fly: bool, may_stop_motors: bool = False) -> str | None:
     """Why this message must not be sent. Without `may_fly`, only questions pass."""
     if may_fly and (check := _SETPOINT_CHECKS.get(type(message))):
         return check(message)
@@ -52,7 +52,8 @@ def refusal(message: Message, may_fly: bool) -> str | None:
         return None
     if not is_command or message.command not in FLIGHT_COMMANDS:
         return "flying needs no such message"
-    if message.command == mavlink.MAV_CMD_COMPONENT_ARM_DISARM and message.param2 != 0:
+    is_forced = message.command == mavlink.MAV_CMD_COMPONENT_ARM_DISARM and message.param2 != 0
+    if is_forced and not (may_stop_motors and message.param1 == 0):
         return "arming or disarming by force"
     return None
 

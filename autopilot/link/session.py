@@ -115,10 +115,17 @@ class Session:
         return sorted(findings, key=lambda finding: list(Severity).index(finding.severity))
 
     def unready(self, age_s: float) -> str | None:
-        """What a take-off still has to wait for. `age_s` is that of the stalest telemetry in use.
+        """What a take-off still has to wait for.
 
         Asking is what has the vehicle's fence read again, so ask until it is None before each take-off.
         """
+        if lacking := self.lacking(age_s):
+            return lacking
+        unread = self._fence.unready(self._now_s)  # asked in any case, since the cure may be another fence
+        return self._unplaced() or unread
+
+    def lacking(self, age_s: float) -> str | None:
+        """What the vehicle has yet to tell us. `age_s` is that of the stalest telemetry in use."""
         if not self.parameters_read:
             return "its parameters have not been read"
         if self.vehicle.landed is None:
@@ -129,8 +136,7 @@ class Session:
             return "its telemetry has not been measured"
         if age_s > MAX_READY_AGE_S:  # the request for one stream can be lost while the others flow
             return "its attitude, position or accelerometer is not arriving"
-        unread = self._fence.unready(self._now_s)  # asked in any case, since the cure may be another fence
-        return self._unplaced() or unread
+        return None
 
     def space(self, origin_m: Sequence[float]) -> Space:
         """Where it may fly, from a take-off point in the estimator's NED frame. Not while `unready`."""

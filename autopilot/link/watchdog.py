@@ -10,18 +10,20 @@ SILENCE_S = 0.2
 ASK_S = 0.1  # how long we wait to hear whether a pilot has just taken over
 RETRY_S = 0.1
 GIVE_UP_S = 3.0
+STOP_S = 12.0  # for the firmware to come to rest, before it is asked to land
 
 MODE_REPORTS = (mavlink.MAVLink_heartbeat_message, mavlink.MAVLink_current_mode_message)
 
 
 class Watchdog:
-    def __init__(self, vehicle: Vehicle) -> None:
+    def __init__(self, vehicle: Vehicle, must_land: bool = False) -> None:
+        """`must_land` where nobody has a transmitter to bring down a vehicle that holds."""
         self.tripped = False  # for good: the loop may not command this vehicle again
         self.asked_to_hold = False
         self._vehicle = vehicle
         self._mode = vehicle.firmware.hold_mode
-        self._guarding = False
-        self._fed_s = self._tripped_s = self._act_s = -math.inf
+        self._guarding, self._must_land = False, must_land
+        self._fed_s = self._tripped_s = self._act_s = self._land_s = -math.inf
 
     @property
     def busy(self) -> bool:
@@ -64,7 +66,13 @@ class Watchdog:
             return [
                 command(vehicle.address, mavlink.MAV_CMD_REQUEST_MESSAGE, mavlink.MAVLINK_MSG_ID_HEARTBEAT)
             ]
-        if vehicle.mode != firmware.companion_mode or now_s - self._tripped_s > GIVE_UP_S:
+        since_s = now_s - self._tripped_s
+        if self._must_land and self.asked_to_hold and vehicle.mode == firmware.hold_mode:
+            self._guarding = since_s < STOP_S + GIVE_UP_S
+            if since_s >= STOP_S and now_s >= self._land_s:
+                self._land_s = now_s + RETRY_S
+                return [firmware.select_mode(firmware.land_mode)]
+        elif vehicle.mode != firmware.companion_mode or since_s > GIVE_UP_S:
             self._guarding = False
         elif now_s >= self._act_s:
             self.asked_to_hold, self._act_s = True, now_s + RETRY_S

@@ -22,7 +22,7 @@ def plan_flight(path: FlightPath, site: Site, arm: bool) -> list[Request]:
     """Take off, fly the path, come back and land. Only the site's local coordinates can be checked yet."""
     space, points_m = site.space(), path.points[:, :3]
     top_m = (0.0, 0.0, max(float(points_m[0, 2]), MIN_HEIGHT_M))
-    check_route(space, "the take-off", TAKE_OFF_POINT, top_m)
+    check_take_off(space, top_m[2])
     check_route(space, path.name, points_m)
     check_way(space, f"the way to the start of {path.name}", top_m, points_m[0])
     above_spot_m = (*space.landing_m, MIN_HEIGHT_M)
@@ -30,6 +30,10 @@ def plan_flight(path: FlightPath, site: Site, arm: bool) -> list[Request]:
     if _without_detour(space, points_m[-1], (*space.landing_m, points_m[-1, 2]), above_spot_m):
         check_route(space, f"the landing at the end of {path.name}", points_m[-1], points_m[-1] * (1, 1, 0))
     return [TakeOff(height_m=top_m[2], arm=arm), Follow(path=path), Land(home=True)]
+
+
+def check_take_off(where: Site | Space, height_m: float) -> None:
+    check_route(where, "the take-off", TAKE_OFF_POINT, (0.0, 0.0, height_m))
 
 
 def check_way(where: Site | Space, name: str, start_m: Point | Array, end_m: Point | Array) -> None:

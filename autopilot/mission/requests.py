@@ -20,6 +20,8 @@ class Settings(Table):
     excitation: bool = True
     guard: bool = True  # off only in trials, to show what it prevents
     watch_only: bool = False
+    # Only for a pilot with no transmitter: how long it holds for them before it comes home.
+    pilot_timeout_s: float | None = Field(default=None, ge=1.0, le=3600.0)
     site: Site = Site()
     vehicle_id: SystemId | None = None  # by default, the only vehicle on the link
     system_id: SystemId | None = None  # ours; by default, the vehicle's
@@ -28,6 +30,11 @@ class Settings(Table):
     speed: float = Field(
         default=1.0, ge=0.1, le=20.0
     )  # of the vehicle's clock against ours: 1 unless it is simulated
+
+    @property
+    def has_cockpit(self) -> bool:
+        """Whether a pilot relies on us for what a transmitter would do."""
+        return self.pilot_timeout_s is not None
 
 
 class TakeOff(Table):
@@ -62,10 +69,24 @@ class Steer(Table):
     kind: Literal["steer"] = "steer"
     north_mps: Speed = 0.0
     east_mps: Speed = 0.0
+    forward_mps: Speed = 0.0  # these two turn with the nose, and add to those above
+    right_mps: Speed = 0.0
     up_mps: Speed = 0.0
     yaw_dps: float = Field(default=0.0, ge=-360.0, le=360.0)
 
 
-Task: TypeAlias = TakeOff | GoTo | Follow | Land
+class Hold(Table):
+    """Give up whatever is under way, and stay in the air."""
+
+    kind: Literal["hold"] = "hold"
+
+
+class StopMotors(Table):
+    """At once, even in the air."""
+
+    kind: Literal["stop_motors"] = "stop_motors"
+
+
+Task: TypeAlias = TakeOff | GoTo | Follow | Land | Hold | StopMotors
 Request: TypeAlias = Task | Steer | Knowledge
 REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="kind")])

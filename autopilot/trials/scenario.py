@@ -37,6 +37,27 @@ BUILT_IN: dict[str, dict[str, Any]] = {
             {"t_s": 22.0, "kind": "hit", "delta_v_mps": [1.5, 1.0, -0.5], "delta_rate_dps": [400, 0, 0]}
         ],
     },
+    "playground": {
+        "vehicle": {"thrust_to_weight": 3.0, "endurance_s": 3600.0},
+        "wind": _BREEZE | {"speed_mps": 2.0},
+        "fence": {
+            "polygon": [[-50, -70], [-50, 70], [110, 70], [110, -70]],
+            "ceiling_m": 40.0,
+            "max_speed_mps": 10.0,
+        },
+        "obstacle": [
+            {"box_min": low, "box_max": high}
+            for low, high in (
+                ([36, -11, 0], [37, 11, 8]),  # a wall straight ahead
+                ([14, -42, 0], [32, -28, 9]),
+                ([58, 22, 0], [68, 32, 32]),
+                ([62, -40, 0], [64, -38, 16]),  # a gate
+                ([62, -20, 0], [64, -18, 16]),
+                ([62, -40, 16], [64, -18, 18]),
+                *(([north, 36, 0], [north + 1, 37, 14]) for north in (-10, 10, 30)),
+            )
+        ],
+    },
     "bad-link": {
         "mission": {"path": "figure8-slow"},
         "wind": _BREEZE,

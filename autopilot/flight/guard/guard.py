@@ -61,6 +61,10 @@ class Guard:
         self._has_wish = self._is_wary = False
 
     @property
+    def has_space(self) -> bool:
+        return self._space is not None
+
+    @property
     def space(self) -> Space:
         assert self._space is not None
         return self._space

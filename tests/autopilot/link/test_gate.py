@@ -91,3 +91,10 @@ def test_what_flies_passes_unless_we_only_watch(message):
 )
 def test_what_flying_never_needs_is_refused(message):
     assert not on_the_wire(message)
+
+
+def test_only_a_cockpit_may_disarm_by_force_and_nothing_may_arm_so():
+    disarm, arm = (command((1, 1), mavlink.MAV_CMD_COMPONENT_ARM_DISARM, armed, 21196) for armed in (0, 1))
+    assert on_the_wire(disarm, pilot_timeout_s=60)
+    assert not on_the_wire(arm, pilot_timeout_s=60)
+    assert not on_the_wire(disarm, pilot_timeout_s=60, watch_only=True)

@@ -23,12 +23,12 @@ def result(value):
     return from_vehicle(mavlink.MAVLink_command_ack_message(mavlink.MAV_CMD_DO_SET_MODE, value))
 
 
-def modes_asked(news=(), in_control=True):
+def modes_asked(news=(), in_control=True, must_land=False):
     """The loop's last report is at 0. `news` has the hundredth of a second at which each message comes."""
-    watchdog = Watchdog(Vehicle(heartbeat(px4.OFFBOARD)))
+    watchdog = Watchdog(Vehicle(heartbeat(px4.OFFBOARD)), must_land)
     watchdog.feed(0.0, in_control)
     asked = []
-    for step in range(400):
+    for step in range(1600 if must_land else 400):
         for message in [message for when, message in news if when == step]:
             watchdog.hear(message)
         sets = [m for m in watchdog.review(step / 100) if m.command == mavlink.MAV_CMD_DO_SET_MODE]
@@ -58,6 +58,14 @@ def test_it_does_nothing_unless_we_hold_control():
 
 def test_once_accepted_it_does_not_ask_again():
     assert len(modes_asked([(33, result(mavlink.MAV_RESULT_ACCEPTED))])) == 1
+
+
+def test_for_a_pilot_with_no_transmitter_it_goes_on_to_land_unless_someone_has_taken_over():
+    held = [(23, heartbeat(px4.OFFBOARD)), (26, heartbeat(px4.HOLD))]
+    asked = modes_asked([*held, (1225, heartbeat(px4.LAND))], must_land=True)
+    assert [mode for _, mode in asked] == [px4.HOLD, px4.LAND]
+    assert asked[1][0] >= 1200
+    assert modes_asked([*held, (500, heartbeat(POSITION_MODE))], must_land=True) == [(23, px4.HOLD)]
 
 
 def test_if_hold_is_refused_it_asks_for_land():

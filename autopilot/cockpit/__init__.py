@@ -1,0 +1,1 @@
+"""The web page that a pilot flies from, and the server behind it."""

@@ -1,0 +1,23 @@
+"""Starts one of our modules as a process that a Ctrl-C does not reach."""
+
+import os
+import socket
+import subprocess
+import sys
+from multiprocessing.connection import Connection as Channel
+
+
+def start(module: str, *ends: Channel | socket.socket) -> subprocess.Popen[bytes]:
+    """The ends become the process's alone, and their descriptors its arguments."""
+    descriptors = [end.fileno() for end in ends]
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", module, *map(str, descriptors)],
+        pass_fds=descriptors,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OPENBLAS_NUM_THREADS": "1"},
+        start_new_session=True,
+    )
+    for end in ends:
+        end.close()
+    return process
