@@ -49,7 +49,7 @@ def options(text: str) -> Callable[[Command], Command]:
                 metavar="HOST:PORT",
                 help="The cockpit's address. 0.0.0.0 serves the network, over HTTPS.",
             ),
-            click.option("--cockpit", is_flag=True, help=text),
+            click.option("--cockpit/--no-cockpit", help=text),
         ):
             command = option(command)
         return command

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from autopilot.cli import cockpit, options
+from autopilot.cli import cockpit, configuration, options
 from autopilot.errors import BadInput, FlightFailed
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @options.link
+@configuration.option
 @click.option("--fix", is_flag=True, help="Make the changes, while disarmed, and keep the old values.")
 @click.option("--restore", is_flag=True, help="Put back the values from before --fix.")
 @options.as_json
@@ -46,6 +47,7 @@ def check(fix: bool, restore: bool, as_json: bool, **link: Any) -> int:
 
 @click.command()
 @options.link
+@configuration.option
 @click.option(
     "--duration",
     "duration_s",
@@ -93,6 +95,7 @@ def watch(
 
 @click.command()
 @options.link
+@configuration.option
 @click.option("--arm", is_flag=True, help="Arm the vehicle. Without this, wait for the pilot to.")
 @click.option(
     "--path",

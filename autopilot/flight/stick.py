@@ -5,7 +5,7 @@ import math
 from autopilot.flight.guard.guard import Wish
 from autopilot.mission.requests import Steer
 
-LIFE_S = 0.2  # so that lost input starts to brake within a quarter of a second
+LIFE_S = 0.16  # with a tick and a step of the reference, lost input brakes within a quarter of a second
 
 
 class Stick:

@@ -56,7 +56,10 @@ function draw(_, frame) {
     Object.assign(drawn, { seen_s: link.report?.stamp ?? 0, video_s: view() === CAMERA ? stage.screen.stampS : null });
   }
   if (frame) controls.headset.track(frame, (side, transform) => stage.panel.pointAt(side, transform));
-  else hud.showProgress();
+  else {
+    hud.showProgress();
+    stage.sharpness.note(stepS);
+  }
   if (frameS - refreshedS > 1.5 * REFRESH_S) refresh(); // no report has come to do it
 }
 

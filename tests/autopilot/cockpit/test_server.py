@@ -247,3 +247,22 @@ def test_bad_options_are_named(cockpit, capsys, arguments, cause):
         == 2
     )
     assert cause in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('camera = "rtsp://127.0.0.1/"', "MJPEG"),
+        ('site = "low.toml"', "the ceiling is at 4 m"),  # beside the file, wherever we are
+        ("arm = true", "arm: unknown key"),
+        ('pilot-timeout = "soon"', "pilot-timeout: 'soon' is not a valid float"),
+        ("height = [5]", "a single value"),
+    ],
+)
+def test_a_configuration_gives_the_url_and_the_options(tmp_path, capsys, line, cause):
+    (tmp_path / "low.toml").write_text("fence.ceiling_m = 4")
+    (path := tmp_path / "drone.toml").write_text(
+        f'url = "udpin:127.0.0.1:{free_port()}"\ncockpit = true\n{line}'
+    )
+    assert main(["fly", "--config", str(path)]) == 2
+    assert cause in capsys.readouterr().err

@@ -81,8 +81,8 @@ export class Panel extends THREE.Group {
       this.#text(text, column(index, 2), 364, 26, "muted", "center", WIDTH / 2 - 2 * EDGE);
     });
     flight.learned.forEach(({ name, value, spread }, index) => {
-      this.#text(`${name} ${value}`, column(index, flight.learned.length), 422, 23, "ink", "center", 196);
-      this.#text(spread, column(index, flight.learned.length), 452, 22, "muted", "center", 196);
+      this.#text(name, column(index, flight.learned.length), 422, 24, "muted", "center", 196);
+      this.#text(`${value} ${spread}`, column(index, flight.learned.length), 452, 22, "ink", "center", 186);
     });
   }
 
