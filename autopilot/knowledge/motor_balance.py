@@ -52,20 +52,21 @@ PRIOR_SIGMA = np.array(
         [0.0, 0.2, 0.6, 0.3, 0.1, 0.1, 0.2, 0.0],
     ]
 )
-FORGET_S = 100.0  # after which a term is as unknown as it was at first
-TRIM_DRIFT = (0.003, 0.003, 0.0015, 0.02)  # in a second
+FORGET_S = 1000.0  # after which a term is as unknown as it was at first
+TRIM_DRIFT = (0.001, 0.001, 0.0005, 0.02)  # in a second
 
 LESSON_S = 0.2
 LESSON_HZ = 1.2 / LESSON_S  # the bandwidth of such a stretch
 # Inertia and lag are learned only from a clear response to a clear command. Noise would pull both to nothing.
 MIN_DRIVE_SIGMAS, MIN_RESPONSE_SIGMAS = 2.0, 3.0
 SCATTER_MEMORY = 40  # lessons
-LASTING_SHARE = 0.2  # of the scatter; the rest is white, and averages out
+MIN_LASTING, FIRST_LASTING, LASTING_MEMORY = 0.05, 0.3, 100
+LASTING_CAUTION = 2.0  # the filter takes up part of what lasts, so its misses understate it
 MIN_SIGMA_MPS2 = (0.02, 0.02, 0.015, 0.25)
 FIRST_SIGMA_MPS2 = (0.15, 0.15, 0.1, 0.5)
 SPREAD_ERROR = (0.07, 0.07, 0.04, 0.2)  # no two motors are alike
 THRUST_ERROR = (0.01, 0.01, 0.005, 0.2)  # of the thrust's distance from that of a hover
-RESPONSE_ERROR = 0.1
+RESPONSE_ERROR = 0.05
 
 TILT_INERTIA_RANGE = (0.008, 0.3)  # from a racer to a heavy lifter
 UNLIKE_AXES = 0.2  # the relative deviation of roll's inertia from pitch's
@@ -83,6 +84,8 @@ class Balance(Record):
     terms: Annotated[Floats, (AXES, TERMS)]
     covariance: Annotated[Floats, (AXES, TERMS, TERMS)]
     scatter: Floats4  # the variance, over a lesson, that nothing else accounts for
+    lasting: Floats4  # the share of it that one lesson has in common with the next; the rest averages out
+    last_miss: Floats4  # in deviations
     inertia: Floats4  # with what the other axes say of it
     doubt: Floats4  # the standard deviation of its logarithm
     features: Annotated[Floats, TERMS]
@@ -102,6 +105,7 @@ def start_balance(balance: Balance) -> None:
     balance.lessons, balance.strays, balance.lag_s = 0, 0, USUAL_LAG_S
     for axis in range(AXES):
         balance.scatter[axis] = FIRST_SIGMA_MPS2[axis] ** 2
+        balance.lasting[axis], balance.last_miss[axis] = FIRST_LASTING, 0.0
         for i in range(TERMS):
             balance.terms[axis, i] = PRIOR[axis, i]
             for j in range(TERMS):
@@ -139,7 +143,8 @@ def compare(balance: Balance, gap: Gap) -> None:
     stretch = gap.stretch
     for axis in range(AXES):
         gap.surplus_mps2[axis] = _surplus(balance, stretch, axis)
-        share = LASTING_SHARE * stretch.weight**2 + (1.0 - LASTING_SHARE) * stretch.bandwidth_hz / LESSON_HZ
+        lasting = clamp(LASTING_CAUTION * balance.lasting[axis], MIN_LASTING, 1.0)
+        share = lasting * stretch.weight**2 + (1.0 - lasting) * stretch.bandwidth_hz / LESSON_HZ
         gap.variance[axis] = (
             _project(balance, axis) + _model_variance(stretch, axis) + share * balance.scatter[axis]
         )
@@ -180,6 +185,9 @@ def learn_balance(balance: Balance, stretch: Stretch) -> None:
         change = (error * error / variance - 1.0) * balance.scatter[axis] ** 2 / variance
         gain = 2.0 * gain_of(balance.lessons + 4, SCATTER_MEMORY)
         balance.scatter[axis] = max(balance.scatter[axis] + gain * change, MIN_SIGMA_MPS2[axis] ** 2)
+        miss = error / math.sqrt(variance)
+        balance.lasting[axis] += (miss * balance.last_miss[axis] - balance.lasting[axis]) / LASTING_MEMORY
+        balance.last_miss[axis] = miss
     balance.strays = balance.strays + 1 if is_stray else 0
     if balance.strays >= MAX_STRAYS:
         reopen(balance)

@@ -6,7 +6,7 @@ A weak motor and a load hung beneath it take the same roll, pitch and thrust. On
 import math
 
 from autopilot.knowledge.motor_balance import Balance, Gap, missing
-from autopilot.knowledge.motor_history import HEAVE, PITCH, ROLL, YAW, History
+from autopilot.knowledge.motor_history import HEAVE, PITCH, ROLL, TWISTING, YAW, History
 from kernels.geometry import clamp
 from kernels.jit import kernel
 
@@ -14,6 +14,8 @@ STEPS = (-2.4, -1.6, -0.8, 0.0, 0.8, 1.6, 2.4)  # the inertias that are tried, i
 EFFECT_ERROR = (0.12, 0.12, 0.2, 0.3)  # of a motor's lost thrust: how far its effect on each axis may be off
 BEYOND_MOTORS, BEYOND_SIGMAS = 1.8, 3.0
 MAX_HEAVE_COST = 4.0  # airflow and the battery change the thrust too, in ways that this model lacks
+# The share that a load adds to the inertia in yaw: for each m/s2 of its moment, and at most.
+LOAD_INERTIA_S2PM, MAX_LOAD_INERTIA = 0.1, 0.15
 MAX_LOSS = 1.1  # a little more than all, as the thrust curve is a guess
 
 
@@ -33,7 +35,17 @@ def calm_cost(balance: Balance, gap: Gap) -> float:
 @kernel
 def load_cost(balance: Balance, gap: Gap) -> float:
     """Of a load, which may have any weight and be anywhere."""
-    return _yaw_cost(balance, gap, 0.0, 0.0)
+    return _yaw_cost(balance, gap, 0.0, 0.0, 0.0)
+
+
+@kernel
+def wide_load_cost(balance: Balance, gap: Gap) -> float:
+    """Of one that is far out. Its inertia takes yaw whenever the vehicle turns, and that may not cancel."""
+    moment_mps2 = math.hypot(
+        missing(gap, ROLL, balance.inertia[ROLL])[0], missing(gap, PITCH, balance.inertia[PITCH])[0]
+    )
+    added = min(LOAD_INERTIA_S2PM * moment_mps2, MAX_LOAD_INERTIA) * balance.inertia[YAW]
+    return _yaw_cost(balance, gap, 0.0, added * gap.stretch.sums[TWISTING], 0.0)
 
 
 @kernel
@@ -66,7 +78,7 @@ def motor_cost(history: History, balance: Balance, gap: Gap, motor: int) -> tupl
     """Of this motor alone being weak, with the inertias' step that suits it best."""
     least, best_step, factors = math.inf, 0.0, history.factors[motor]
     for step in STEPS:
-        lost_mps2 = loss_of(history, balance, gap, motor, step)[0] * gap.stretch.thrusts_mps2[motor]
+        lost_mps2 = joint_loss_of(history, balance, gap, motor, step) * gap.stretch.thrusts_mps2[motor]
         lost_mps2 = clamp(lost_mps2, 0.0, MAX_LOSS * gap.stretch.thrusts_mps2[motor])
         cost = step * step
         for axis in (ROLL, PITCH, HEAVE):
@@ -76,7 +88,7 @@ def motor_cost(history: History, balance: Balance, gap: Gap, motor: int) -> tupl
             )
             cost += miss / (1.0 + miss / MAX_HEAVE_COST) if axis == HEAVE else miss
         if cost < least:
-            cost += _yaw_cost(balance, gap, factors[YAW] * lost_mps2, step)
+            cost += _yaw_cost(balance, gap, factors[YAW] * lost_mps2, EFFECT_ERROR[YAW] * lost_mps2, step)
         if cost < least:
             least, best_step = cost, step
     return least, best_step
@@ -108,13 +120,22 @@ def yaw_loss_of(history: History, balance: Balance, gap: Gap, motor: int) -> tup
 
 
 @kernel
-def _yaw_cost(balance: Balance, gap: Gap, expected_mps2: float, tilt_step: float) -> float:
+def joint_loss_of(history: History, balance: Balance, gap: Gap, motor: int, step: float) -> float:
+    """Going by both, each as far as it is to be trusted."""
+    loss, sigma = loss_of(history, balance, gap, motor, step)
+    yaw_loss, yaw_sigma = yaw_loss_of(history, balance, gap, motor)
+    yaw_variance = yaw_sigma**2 + (EFFECT_ERROR[YAW] * yaw_loss) ** 2
+    return loss + (yaw_loss - loss) * sigma**2 / (sigma**2 + yaw_variance)
+
+
+@kernel
+def _yaw_cost(balance: Balance, gap: Gap, expected_mps2: float, error_mps2: float, tilt_step: float) -> float:
     # As far as yaw's inertia is only known from that of roll and pitch, it moves with theirs.
     shared = min(balance.doubt[PITCH] / balance.doubt[YAW], 1.0) ** 2 * tilt_step
     least = math.inf
     for step in STEPS:
         value, variance = missing(gap, YAW, _inertia(balance, YAW, step))
-        variance += (EFFECT_ERROR[YAW] * expected_mps2) ** 2
+        variance += error_mps2**2
         least = min(least, (step - 0.5 * shared) ** 2 + (value - expected_mps2) ** 2 / variance)
     return least
 

@@ -11,7 +11,7 @@ from autopilot.firmware.motors import MAX_MOTORS
 from autopilot.knowledge.averages import gain_of
 from kernels.geometry import Vector
 from kernels.jit import kernel
-from kernels.records import Floats, Floats3, Floats4, Record
+from kernels.records import Floats, Floats2, Floats3, Floats4, Record
 
 ROLL, PITCH, YAW, HEAVE = range(4)
 AXES = 4
@@ -24,13 +24,15 @@ COUPLING = 12  # the product of the other two rates; for heave, the speed along 
 RATE = 16  # for heave, the specific force along the thrust
 FORCE_X, FORCE_Y = 20, 21
 SPREAD = 22  # of the motors' thrusts about their usual shares
-THRUST = 23  # of each motor
+TWISTING = 23  # how hard it turns in yaw, in rad/s2, whichever way
+THRUST = 24  # of each motor
 COLUMNS = THRUST + MAX_MOTORS
 
 DEPTH = 400  # rows: 4 s at 100 Hz
 MAX_GAP_S = 0.065  # between rows
 USUAL_EXPO = 0.75  # the share of the thrust curve that is quadratic
 NOISE_MEMORY, EXCESS_MEMORY = 200, 1000  # rows
+SMOOTHING_S = 0.08  # of the yaw rate, before its change is taken
 MAX_JITTER_RATIO = 12.0  # of one row's squared jitter to the usual: a hit is not noise
 
 # Of a flat frame: the gyroscopic coupling of roll and pitch, and the rotors' damping of them.
@@ -45,6 +47,7 @@ class History(Record):
     commands: PerMotor  # as rotor speeds
     speeds: PerMotor
     usual_excess: PerMotor  # of thrust over the mean, which the trim accounts for
+    yaw_rps: Floats2  # smoothed once and twice
     count: int  # rows since the last break
     times_s: Annotated[Floats, DEPTH]
     rows: Annotated[Floats, (DEPTH, COLUMNS)]  # thrusts are 1 at full command
@@ -113,6 +116,10 @@ def add_row(
         force[0],
         force[1],
     )
+    yaw_rps, gain = history.yaw_rps, 1.0 - math.exp(-passed_s / SMOOTHING_S)
+    yaw_rps[0] += (rate[YAW] - yaw_rps[0]) * gain
+    yaw_rps[1] += (yaw_rps[0] - yaw_rps[1]) * gain
+    row[TWISTING] = abs(yaw_rps[0] - yaw_rps[1]) / SMOOTHING_S + abs(row[COUPLING + YAW])
     history.times_s[slot] = time_s
     history.count += 1
     if history.count > 2:

@@ -23,8 +23,10 @@ from autopilot.knowledge.motor_evidence import (
     best_motor,
     calm_cost,
     is_beyond_a_motor,
+    joint_loss_of,
     load_cost,
     loss_of,
+    wide_load_cost,
     yaw_loss_of,
 )
 from autopilot.knowledge.motor_history import HEAVE, THRUST, History, add_row, last_row_s, measure
@@ -54,26 +56,29 @@ QUIET_S = 0.4  # without an alarm, which ends an inquiry
 INQUIRY_S = 4.0  # then it was no motor, and the balance is learned again
 
 # Where the model did badly just before an onset, evidence counts for less.
-USUAL_MISFIT, MAX_MISFIT, MISFIT_LEAD_S = 6.0, 100.0, 0.02
+USUAL_MISFIT, MAX_MISFIT, MISFIT_LEAD_S = 12.0, 100.0, 0.02
 MISFIT_FADE = 0.75  # with each lesson
-# Lessons leave out the worst moments, so they flatter a frame that the wind twists in bursts.
-ROUGHNESS_MISFIT, MAX_ROUGHNESS, ROUGHNESS_MEMORY = 6.0, 20.0, 1000  # the memory is in reviews
 MISFIT_STEP_S, MISFITS = 0.02, 160
+# Lessons leave out the worst moments, so they flatter a frame that the wind twists in bursts.
+FIRST_ROUGHNESS, MAX_ROUGHNESS = 1.5, 20.0
+ROUGHNESS_MEMORY = 1000  # reviews
 
+TRACKING_SPAN_S, TRACKING_GAIN, MAX_TRACKING_SIGMA = 0.4, 0.3, 0.7
 # The ages of a fault that are tried. The shortest outlasts a knock.
-AGES_S = (0.07, 0.08, 0.09, 0.1, 0.12, 0.14, 0.17, 0.21, 0.26, 0.33, 0.42, 0.55, 0.75, 1.0, 1.4, 2.0, 2.8)
+AGES_S = (0.08, 0.09, 0.1, 0.12, 0.14, 0.17, 0.21, 0.26, 0.33, 0.42, 0.55, 0.75, 1.0, 1.4, 2.0, 2.8)
 MAX_LEAD_IN_S = 0.15  # before the onset, which shows the rates that it started from
-MIN_SURPRISE, MIN_LATE_SURPRISE = 26.0, 8.0  # over all of its age, and over the later half
-MIN_TILT_COST = 4.0
-MAX_MOTOR_COST = 13.0
-MOTOR_MARGIN = 8.0  # over the next motor
-# Over a load. Few loads are heavy and far out enough to pass for a dead motor, and that cannot wait.
-LOAD_MARGIN, GRAVE_LOAD_MARGIN = 16.0, 7.0
-MIN_LOSS, GRAVE_LOSS = 0.11, 0.7
-PATIENCE_S = 0.028  # over the square of a loss, how long it has to last: slight ones can wait
+MIN_SURPRISE, MIN_LATE_SURPRISE = 20.0, 8.0  # over all of its age, and over the later half
+MIN_TILT_COST, MAX_MOTOR_COST = 4.0, 13.0
+MIN_LOSS = 0.11
+MIN_WORKING_MPS2 = 6.0  # if all motors gave as much as the suspect. Near idle, the thrust curve is not known
 EVEN_SHARES, EVEN_SIGMAS = (0.55, 1.6), 2.0  # of the loss, in each third of its age
-FLAG_AGE_S, FLAG_MARGIN = 1.4, 10.0
-TRACKING_SPAN_S, TRACKING_GAIN = 0.4, 0.3
+# Over a load. Few loads are heavy and far out enough to pass for a dead motor, and that cannot wait.
+LOAD_MARGIN, GRAVE_LOAD_MARGIN = 11.0, 3.0
+GRAVE_LOSSES = (0.6, 1.1)  # between which the one margin turns into the other
+MOTOR_MARGIN, PATIENT_MOTOR_MARGIN = 13.0, 7.0  # over the next motor: at first, and when waiting is over
+# Over the square of a loss, how long it has to last: slight ones can wait. On a rough frame, longer still.
+PATIENCE_S, MAX_PATIENCE_S = 0.04, 1.0
+BURSTY_ROUGHNESS, MAX_BURSTS = 1.4, 2.0
 
 
 class Watch(Record):
@@ -135,7 +140,7 @@ def _start(watch: Watch) -> None:
     watch.history.count = watch.history.jitters = 0
     watch.history.mps2_per_thrust = 0.0
     watch.blow_s = watch.lesson_s = watch.inquiry_s = watch.alarm_s = -math.inf
-    watch.roughness = 1.0
+    watch.roughness = FIRST_ROUGHNESS
     start_balance(watch.balance)
 
 
@@ -194,7 +199,7 @@ def _review(watch: Watch, now_s: float) -> None:
         start_s = now_s - TRACKING_SPAN_S
         if is_lesson_time and start_s >= watch.onset_s and _look(watch, start_s, start_s, now_s):
             loss, sigma = loss_of(watch.history, watch.balance, watch.gap, watch.finding - 1, 0.0)
-            if sigma < GRAVE_LOSS:
+            if sigma < MAX_TRACKING_SIGMA:
                 watch.loss = clamp(watch.loss + TRACKING_GAIN * (loss - watch.loss), 0.0, 1.0)
         return
     if _is_alarming(watch, now_s):
@@ -258,43 +263,54 @@ def _is_alarming(watch: Watch, now_s: float) -> bool:
             cost = best_motor(history, balance, gap)[1]
             is_alarming = cost < min(surprise - ALARM_MARGIN, load + ALARM_MARGIN, 2.0 * MAX_MOTOR_COST)
     watch.misfit = clamp(misfit, watch.misfit, MAX_MISFIT)
-    misfit = max(watch.misfit, ROUGHNESS_MISFIT * watch.roughness)
-    watch.misfits[int(now_s / MISFIT_STEP_S) % MISFITS] = watch.misfits[
-        int(now_s / MISFIT_STEP_S + 1) % MISFITS
-    ] = misfit
+    misfit = max(watch.misfit, USUAL_MISFIT * watch.roughness)
+    watch.misfits[_misfit_slot(now_s)] = watch.misfits[_misfit_slot(now_s + MISFIT_STEP_S)] = misfit
     return is_alarming and balance.lessons >= MIN_LESSONS
 
 
 @kernel
 def _inquire(watch: Watch, now_s: float) -> None:
-    history, balance, gap = watch.history, watch.balance, watch.gap
+    """Try each onset, the latest first, until a motor is named."""
     for age_s in AGES_S:
-        onset_s = now_s - age_s
-        if onset_s < watch.inquiry_s - LESSON_AGE_S or not _look_back(watch, now_s, age_s):
+        if now_s - age_s < watch.inquiry_s - LESSON_AGE_S or not _look_back(watch, now_s, age_s):
             return
-        trust = USUAL_MISFIT / max(
-            watch.misfits[int((onset_s - MISFIT_LEAD_S) / MISFIT_STEP_S) % MISFITS], USUAL_MISFIT
-        )
-        load, calm = trust * load_cost(balance, gap), calm_cost(balance, gap)
-        if load < GRAVE_LOAD_MARGIN or calm < MIN_TILT_COST or load + trust * calm < MIN_SURPRISE:
-            continue
-        motor, cost, step, next_cost = best_motor(history, balance, gap)
-        if cost > MAX_MOTOR_COST or load - cost < GRAVE_LOAD_MARGIN:
-            continue
-        loss = _lasting_loss(watch, onset_s, now_s, motor, step)
-        if not loss >= MIN_LOSS:
-            continue
-        margin = GRAVE_LOAD_MARGIN if loss >= GRAVE_LOSS and calm >= MIN_SURPRISE else LOAD_MARGIN
-        if load - cost >= margin and age_s * loss * loss >= PATIENCE_S:
-            watch.finding = motor + 1 if next_cost - cost >= MOTOR_MARGIN else IMBALANCE
-        elif age_s >= FLAG_AGE_S and load - cost >= FLAG_MARGIN:
-            watch.finding = IMBALANCE
+        _judge_onset(watch, now_s, age_s)
         if watch.finding > 0:
-            middle_s = now_s - 0.5 * age_s
-            if loss > 0.5 and _look(watch, middle_s, middle_s, now_s):  # it may be younger than the age tried
-                loss = max(loss, loss_of(history, balance, gap, motor, step)[0])
-            watch.loss, watch.onset_s = min(loss, 1.0), onset_s
             return
+
+
+@kernel
+def _judge_onset(watch: Watch, now_s: float, age_s: float) -> None:
+    """From the gap since then."""
+    history, balance, gap, onset_s = watch.history, watch.balance, watch.gap, now_s - age_s
+    trust = USUAL_MISFIT / max(watch.misfits[_misfit_slot(onset_s - MISFIT_LEAD_S)], USUAL_MISFIT)
+    load, calm = trust * load_cost(balance, gap), calm_cost(balance, gap)
+    if load < GRAVE_LOAD_MARGIN or calm < MIN_TILT_COST or load + trust * calm < MIN_SURPRISE:
+        return
+    motor, cost, step, next_cost = best_motor(history, balance, gap)
+    if cost > MAX_MOTOR_COST or gap.stretch.thrusts_mps2[motor] * history.motors < MIN_WORKING_MPS2:
+        return
+    wide_load = trust * wide_load_cost(balance, gap)
+    loss = _lasting_loss(watch, onset_s, now_s, motor, step)
+    bursts = clamp(watch.roughness / BURSTY_ROUGHNESS, 1.0, MAX_BURSTS)
+    if not (loss >= MIN_LOSS and age_s >= bursts * min(PATIENCE_S / loss**2, MAX_PATIENCE_S)):
+        return
+    # A grave loss twists the vehicle by itself, which says nothing for a wide load.
+    grave = clamp((loss - GRAVE_LOSSES[0]) / (GRAVE_LOSSES[1] - GRAVE_LOSSES[0]), 0.0, 1.0)
+    if (load if grave else wide_load) - cost < LOAD_MARGIN + grave * (GRAVE_LOAD_MARGIN - LOAD_MARGIN):
+        return
+    if next_cost - cost < (PATIENT_MOTOR_MARGIN if age_s > MAX_PATIENCE_S else MOTOR_MARGIN):
+        watch.finding = IMBALANCE
+        return
+    middle_s = now_s - 0.5 * age_s
+    if loss > 0.5 and _look(watch, middle_s, middle_s, now_s):  # it may be younger than the age tried
+        loss = max(loss, loss_of(history, balance, gap, motor, step)[0])
+    watch.finding, watch.loss, watch.onset_s = motor + 1, min(loss, 1.0), onset_s
+
+
+@kernel
+def _misfit_slot(time_s: float) -> int:
+    return int(time_s / MISFIT_STEP_S) % MISFITS
 
 
 @kernel
@@ -307,17 +323,21 @@ def _lasting_loss(watch: Watch, onset_s: float, now_s: float, motor: int, step: 
     if calm_cost(balance, gap) + load_cost(balance, gap) < MIN_LATE_SURPRISE:
         return 0.0
     _look(watch, onset_s, onset_s, now_s)
-    loss, sigma = loss_of(history, balance, gap, motor, step)
-    yaw_loss, yaw_sigma = yaw_loss_of(history, balance, gap, motor)
+    loss = loss_of(history, balance, gap, motor, step)[0]
+    yaw_loss = yaw_loss_of(history, balance, gap, motor)[0]
+    joint_loss, part = joint_loss_of(history, balance, gap, motor, step), 0.0
     for third in range(3):
-        start_s = onset_s + third * third_s
+        start_s, earlier = onset_s + third * third_s, part
+        if not _look(watch, start_s, start_s, start_s + third_s):
+            return 0.0
+        part, part_sigma = loss_of(history, balance, gap, motor, step)
         if not (
-            _look(watch, start_s, start_s, start_s + third_s)
-            and _is_like(loss, *loss_of(history, balance, gap, motor, step))
+            _is_like(loss, part, part_sigma)
             and _is_like(yaw_loss, *yaw_loss_of(history, balance, gap, motor))
+            and part > EVEN_SHARES[0] * earlier - EVEN_SIGMAS * part_sigma  # or it is dying away
         ):
             return 0.0
-    return loss + (yaw_loss - loss) * sigma**2 / (sigma**2 + yaw_sigma**2 + (0.2 * yaw_loss) ** 2)
+    return joint_loss
 
 
 @kernel
