@@ -78,7 +78,8 @@ class Ranges:
             m.orientation == mavlink.MAV_SENSOR_ROTATION_CUSTOM
             and abs(math.hypot(*m.quaternion) - 1.0) < 0.01
         ):
-            facing = to_world(tuple(m.quaternion), (1.0, 0.0, 0.0))
+            w, x, y, z = map(float, m.quaternion)  # integers would compile a kernel in flight
+            facing = to_world((w, x, y, z), (1.0, 0.0, 0.0))
         if facing is None or not self._clock.running:
             return
         self.fitted |= abs(facing[2]) <= 0.5
