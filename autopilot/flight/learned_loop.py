@@ -6,7 +6,7 @@ their own feedback. Both drive their lag harder than the firmware would, as far 
 
 import math
 
-from autopilot.flight.dynamics import throttle_along
+from autopilot.flight.dynamics import throttle_along, tilting_s
 from autopilot.flight.foresight import Need, need_at
 from autopilot.flight.gains import Gains, optimal_gains
 from autopilot.flight.reference import Courses, target_at
@@ -45,7 +45,6 @@ MAX_TRADE_MPS2 = 0.5  # of thrust, from holding the height to following the path
 # Each feedback's frequency, as a share of the inverse of its lag and delay.
 TURNING_SHARE, PUSHING_SHARE = 1.4, 1.1
 MIN_NOISY_SHARE = 0.45
-USUAL_TURN_RAD = 0.45  # the time that the firmware's torque limit needs for this counts as a lag
 
 MAX_RETURN_MPS, BRAKING_MPS2 = 3.0, 2.0  # towards a reference that is far away
 MAX_CORRECTION_MPS2 = 7.0
@@ -73,10 +72,7 @@ def learned_command(
 
     stiffness *= max(math.sqrt(quietness(observer)), MIN_NOISY_SHARE)
     lags = model.attitude_lag_s, model.attitude_inertia_s2, model.attitude_third_s3
-    slow_s = max(
-        lags[0], 1.4 * math.sqrt(lags[1]), math.sqrt(USUAL_TURN_RAD / model.max_tilt_acceleration_rps2)
-    )
-    turning = optimal_gains(stiffness * TURNING_SHARE / (slow_s + delay_s), *lags)
+    turning = optimal_gains(stiffness * TURNING_SHARE / (tilting_s(model) + delay_s), *lags)
     pushing = optimal_gains(
         stiffness * PUSHING_SHARE / (model.motor_lag_s + 2.0 * delay_s), model.motor_lag_s, 0.0, 0.0
     )

@@ -138,7 +138,7 @@ def plan_detour(
         velocity_mps, lead_mps2, turn_rps, is_near = wish[:3], (0.0, 0.0, 0.0), wish[3], False
         if not has_wish:
             velocity_mps, lead_mps2, is_near = _pursuit(intent, intent_points, row_s, motion[0])
-            turn_rps = _turn_after(intent, intent_points, row_s, points[row, 3])
+            turn_rps = _turn_after(plan.envelope, intent, intent_points, row_s, points[row, 3])
         is_blind = not is_near and _is_unseen(plan, state.time_s, motion[0], velocity_mps)
         if is_blind:
             velocity_mps, lead_mps2 = (0.0, 0.0, velocity_mps[2]), (0.0, 0.0, lead_mps2[2])
@@ -150,7 +150,8 @@ def plan_detour(
         )
         safe_mps2 = within_reach(plan.envelope, model, motion, safe_mps2, subtract(safe_mps2, wanted_mps2))
         store(points[row + 1], add_scaled(motion[0], add_scaled(motion[1], safe_mps2, STEP_S), STEP_S))
-        turning_rps = ease_turn((points[row, 3] - points[row - 1, 3]) / STEP_S, turn_rps, lead_rad)
+        turning_rps = (points[row, 3] - points[row - 1, 3]) / STEP_S
+        turning_rps = ease_turn(plan.envelope, turning_rps, turn_rps, lead_rad)
         points[row + 1, 3] = points[row, 3] + turning_rps * STEP_S
         if row == LAST_FIXED:
             first_cause = Cause.UNSEEN.value if is_blind else cause
@@ -207,11 +208,11 @@ def _pursuit(
 
 
 @kernel
-def _turn_after(courses: Courses, points: Floats, time_s: float, yaw_rad: float) -> float:
+def _turn_after(envelope: Envelope, courses: Courses, points: Floats, time_s: float, yaw_rad: float) -> float:
     now_rad = target_at(courses, points, time_s).yaw_rad
     turn_rad = target_at(courses, points, time_s + STEP_S).yaw_rad - now_rad
     off_rad = wrap_angle(now_rad - yaw_rad)
-    most_rps = math.sqrt(MAX_TURN_RPS2 * abs(off_rad))
+    most_rps = math.sqrt(envelope.turn_share * MAX_TURN_RPS2 * abs(off_rad))
     return turn_rad / STEP_S + clamp(TURN_GAIN_PER_S * off_rad, -most_rps, most_rps)
 
 

@@ -53,11 +53,12 @@ def ease_towards(
 
 
 @kernel
-def ease_turn(turning_rps: float, wanted_rps: float, lead_rad: float) -> float:
+def ease_turn(envelope: Envelope, turning_rps: float, wanted_rps: float, lead_rad: float) -> float:
     """The next rate of yaw. A multirotor is weak in yaw, and swings ever wider if it is left far behind."""
-    wanted_rps = clamp(wanted_rps, -MAX_TURN_RATE_RPS, MAX_TURN_RATE_RPS)
+    most_rps, most_rps2 = envelope.turn_share * MAX_TURN_RATE_RPS, envelope.turn_share * MAX_TURN_RPS2
+    wanted_rps = clamp(wanted_rps, -most_rps, most_rps)
     wanted_rps -= WAITING_PER_S * (lead_rad - clamp(lead_rad, -SLACK_RAD, SLACK_RAD))
-    return turning_rps + STEP_S * clamp((wanted_rps - turning_rps) / EASING_S, -MAX_TURN_RPS2, MAX_TURN_RPS2)
+    return turning_rps + STEP_S * clamp((wanted_rps - turning_rps) / EASING_S, -most_rps2, most_rps2)
 
 
 @kernel

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from autopilot.firmware.base import OwnLoop
+from autopilot.flight.dynamics import tilting_s
 from autopilot.flight.pace import MAX_CLIMB_MPS, MAX_DESCENT_MPS, MAX_THROTTLE, MAX_TILT_RAD
 from autopilot.knowledge.model import Model, drag_per_s, thrust_mps2
 from autopilot.status import REVIEW_S
@@ -20,6 +21,7 @@ FIRMWARE_SHARE = 0.85  # of its limits, to leave it some for feedback
 MIN_THRUST_MPS2, UNKNOWN_THRUST_MPS2 = 1.1 * GRAVITY_MPS2, 1.4 * GRAVITY_MPS2
 STRAIN_S, RELIEF_S = 2.0, 6.0
 LIMP_MPS, LIMP_MPS2 = 2.0, 1.5  # with a failing motor
+MIN_TURN_SHARE = 0.25
 
 RAMP_SHARE = 0.8  # of the time that the firmware takes to build up its braking: as PX4 itself allows
 GIVE_SHARE = 0.8  # of the offset that a steady force would cause, before the integrator takes it out
@@ -50,6 +52,7 @@ class Envelope(Record):
     max_vertical_mps2: float
     max_lean_mps2: float  # the level part of the thrust, which has to overcome the drag too
     max_jerk_mps3: float
+    turn_share: float  # of the usual limits on yaw, whose torque comes out of the spare thrust
     # If we fall silent, our last command stays in force, then it may drift level, and then it brakes.
     stale_s: float
     vertical_stale_s: float
@@ -83,6 +86,7 @@ def renew(envelope: Envelope, model: Model, own: OwnLoop, conditions: Conditions
     envelope.vertical_braking_mps2 = min(own.vertical_braking_mps2, 0.5 * spare_mps2)
     envelope.max_lean_mps2 = min(FIRMWARE_SHARE * lean_mps2, GRAVITY_MPS2 * math.tan(MAX_TILT_RAD))
     envelope.max_vertical_mps2 = min(MAX_VERTICAL_MPS2, 0.5 * spare_mps2)
+    envelope.turn_share = clamp(spare_mps2 / GRAVITY_MPS2, MIN_TURN_SHARE, 1.0)
     _limit_motion(envelope, model, own, conditions)
     _foresee_stop(envelope, model, own, conditions)
 
@@ -91,7 +95,7 @@ def renew(envelope: Envelope, model: Model, own: OwnLoop, conditions: Conditions
 def _limit_motion(envelope: Envelope, model: Model, own: OwnLoop, conditions: Conditions) -> None:
     speed_mps, climb_mps, sink_mps = conditions.max_speed_mps, MAX_CLIMB_MPS, MAX_DESCENT_MPS
     most_mps2 = MAX_ACCELERATION_MPS2 * (UNFAMILIAR_SHARE + (1.0 - UNFAMILIAR_SHARE) * conditions.familiarity)
-    jerk_mps3 = min(MAX_JERK_MPS3, GRAVITY_MPS2 * MAX_LEAD_RAD / model.attitude_lag_s)
+    jerk_mps3 = min(MAX_JERK_MPS3, GRAVITY_MPS2 * MAX_LEAD_RAD / tilting_s(model))
     if not conditions.learned:
         speed_mps = min(speed_mps, FIRMWARE_SHARE * own.max_speed_mps)
         climb_mps = min(climb_mps, FIRMWARE_SHARE * own.max_climb_mps)
@@ -101,6 +105,7 @@ def _limit_motion(envelope: Envelope, model: Model, own: OwnLoop, conditions: Co
         envelope.max_lean_mps2 = min(envelope.max_lean_mps2, envelope.firmware_lean_mps2)
         envelope.max_vertical_mps2 = envelope.vertical_braking_mps2
     climb_mps *= 1.0 - envelope.strain
+    speed_mps *= 1.0 - envelope.strain**4  # the last resort before a landing
     if conditions.limping:
         speed_mps, most_mps2 = min(speed_mps, LIMP_MPS), min(most_mps2, LIMP_MPS2)
     envelope.max_speed_mps, envelope.max_acceleration_mps2 = speed_mps, most_mps2
