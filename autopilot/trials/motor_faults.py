@@ -4,6 +4,7 @@ from random import Random
 from typing import Any
 
 from autopilot.mission.paths import NAMED_PATHS
+from autopilot.trials.hazards import SEEDS_PER_WORLD
 from sim import random_world
 from sim.frames import FRAMES
 
@@ -21,7 +22,8 @@ def noisy_world(seed: int) -> dict[str, Any]:
 
 def weak_motor_world(seed: int) -> dict[str, Any]:
     """The scenario keys of such a world, a path and one fault. Seeds take the three sizes in turn."""
-    random, values = Random(f"motor {seed}"), noisy_world(seed)
+    number, random = seed // SEEDS_PER_WORLD, Random(f"motor {seed}")
+    values, path = noisy_world(number), Random(f"path {number}").choice(list(NAMED_PATHS))
     frame = values["vehicle"]["frame"]
     fault = {
         "kind": "motor",
@@ -29,5 +31,5 @@ def weak_motor_world(seed: int) -> dict[str, Any]:
         "motor": random.randint(1, len(FRAMES[frame].spins)),
         "efficiency": (DEAD, HALF, SLIGHT_ON_OCTO if frame == "octo-x" else SLIGHT)[seed % 3],
     }
-    mission = {"path": random.choice(list(NAMED_PATHS)), "height_m": HEIGHT_M, "duration_s": DURATION_S}
-    return values | {"mission": mission, "event": [fault]}
+    mission = {"path": path, "height_m": HEIGHT_M, "duration_s": DURATION_S}
+    return values | {"seed": number, "mission": mission, "event": [fault]}

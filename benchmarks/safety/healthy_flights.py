@@ -1,18 +1,23 @@
-"""Flights with sound motors, and everything else that might pass for a weak one."""
+"""Flights with sound motors, and everything else that might pass for a weak one: hits, loads and bad links.
+
+    python -m benchmarks.safety.healthy_flights FIRST_SEED LAST_SEED
+"""
 
 import math
+import sys
 from random import Random
 
 from autopilot.mavlink import ATTITUDE_MASK, mavlink
 from autopilot.mission.requests import Settings
 from autopilot.status import TICK_S
+from autopilot.trials.campaign import run_seeds
 from autopilot.trials.hazards import MAX_HIT_DPS, MAX_HIT_MPS, any_vector
 from autopilot.trials.lockstep import Lockstep
 from autopilot.trials.motor_faults import noisy_world
 from autopilot.trials.scenario import Scenario
 from kernels.geometry import from_z_axis, z_axis
 
-DURATION_S, HEIGHT_M = 150.0, 25.0
+DURATION_S, MAX_FLIGHT_S, HEIGHT_M = 150.0, 300.0, 25.0
 EVENT_EVERY_S = (4.0, 14.0)
 MAX_LOAD_SHARE, MAX_LOAD_MOMENT = 0.3, 0.12  # of the mass; and that share times the offset in arms
 BAD_LINKS = (
@@ -90,13 +95,13 @@ class PilotedFlight(Lockstep):
     def step(self):
         events, session = super().step(), self.loop.session
         if session and session.parameters_read:
-            self._uplink += b"".join(map(self._pack, self._pilot(session.vehicle, self.simulator.time_s)))
+            self._uplink += b"".join(map(self._pack, self._commands(session.vehicle, self.simulator.time_s)))
         return events
 
     def _pack(self, message):
         return message.pack(mavlink.MAVLink(None, 254, 190))
 
-    def _pilot(self, vehicle, now_s):
+    def _commands(self, vehicle, now_s):
         firmware, may_ask = vehicle.firmware, now_s >= self._asked_s + 1.0
         self._asked_s = now_s if may_ask else self._asked_s
         if self._end_s == math.inf and self.simulator.height_m > HEIGHT_M - 2.0:
@@ -139,3 +144,26 @@ class PilotedFlight(Lockstep):
         return mavlink.MAVLink_set_attitude_target_message(
             0, *firmware.address, ATTITUDE_MASK, attitude, 0, 0, 0, min(max(throttle, 0.05), 1.0)
         )
+
+
+def fly(seed):
+    flight, flown_s, faults = healthy_flight(seed), 0.0, []
+    simulator = flight.simulator
+    for _ in range(round(MAX_FLIGHT_S / TICK_S)):
+        faults += [event.text for event in flight.step() if event.kind == "motor_fault"]
+        flown_s += TICK_S * (not simulator.state.control.landed)
+        if simulator.crashed or (flown_s and not simulator.state.control.armed):
+            break
+    if faults:
+        print(f"seed {seed}: {faults}", flush=True)
+    return flown_s, simulator.crashed, bool(faults)
+
+
+def main():
+    flights = list(run_seeds(fly, range(*map(int, sys.argv[1:3]))))
+    flown_s, crashes, false = map(sum, zip(*flights))
+    print(f"{false} false faults in {flown_s / 3600:.1f} hours: {len(flights)} flights, {crashes} crashed")
+
+
+if __name__ == "__main__":
+    main()
