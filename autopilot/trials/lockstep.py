@@ -67,6 +67,7 @@ class Lockstep:
     def step(self) -> list[Event]:
         """One tick. Returns the new events."""
         downlink = self.simulator.step(self._uplink, TICK_S)
+        self._watch_ground()
         self._ticks += 1
         self.mission_s += TICK_S
         received, requests, self.requests = self.wire.receive(downlink), self.requests, []
@@ -86,10 +87,15 @@ class Lockstep:
         """Fly to the end. After that the link is silent, as it is when the program has exited."""
         while not self.is_over:
             self.step()
-        for _ in range(round(AFTERMATH_S)):
+        self.coast(AFTERMATH_S)
+
+    def coast(self, duration_s: float) -> None:
+        """Leave the vehicle to its firmware for so long, or until it is down."""
+        for _ in range(round(duration_s)):
             if self.simulator.crashed or not self.simulator.verdict().armed:
                 break
             self.simulator.step(b"", 1.0)
+            self._watch_ground()
 
     def judged(self, seed: int) -> Trial:
         status = self.loop.status()
@@ -109,8 +115,12 @@ class Lockstep:
         if self.mission_s < 0.0 and decider and decider.procedures.phase == Phase.HOLDING:
             self._pilot = Rammer(self._scenario, self.simulator, decider.guard.space)
             self._start_mission()
-        has_control = decider is not None and decider.procedures.phase == Phase.PILOTED
-        return self._pilot.requests(self.mission_s, has_control) if self._pilot else []
+        return self._pilot.requests(self.mission_s) if self._pilot else []
+
+    def _watch_ground(self) -> None:
+        if self._pilot and (decider := self.loop.decider):
+            is_ours = decider.helm.streaming and not self.is_dead
+            self._pilot.watch(may_land=bool(decider.procedures.unguarded) or not is_ours)
 
     def _tick_in_trouble(self, received: list[Message], requests: list[Request]) -> list[Message]:
         """A dead loop leaves the supervisor's watchdog, which takes as long as for one that has frozen."""

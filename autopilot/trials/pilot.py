@@ -13,6 +13,7 @@ from sim import Simulator
 
 DIVE_FROM = 0.75  # of the time, after which a pilot without orders goes for the ground
 BEYOND_M = 1000.0
+MAX_LANDING_MPS = 1.0  # no firmware's own landing is faster
 TURN_GAIN_PER_S, MAX_TURN_DPS = 2.0, 120.0
 
 
@@ -25,16 +26,23 @@ class Rammer:
         self._speed_mps = scenario.mission.speed_mps or scenario.fence.max_speed_mps
         self._moved_s = -math.inf
         self._has_left = False
-        self.touched = False  # the ground, while they flew
+        self._touchdowns = simulator.state.contact.touchdowns
+        self.touched = False  # the ground, other than in a landing
 
-    def requests(self, since_s: float, has_control: bool) -> list[Request]:
+    def watch(self, may_land: bool) -> None:
+        """Call after every step of the simulator."""
+        contact = self._simulator.state.contact
+        if contact.touchdowns > self._touchdowns:
+            self._touchdowns = contact.touchdowns
+            self.touched |= not (may_land and contact.touchdown_mps < MAX_LANDING_MPS)
+
+    def requests(self, since_s: float) -> list[Request]:
         """At this time into the mission. They keep at the stick after a landing has taken control away."""
         if since_s > self._mission.duration_s and not self._has_left:
             self._has_left = True
             return [Land(home=True)]
         if self._has_left or since_s - self._moved_s < 0.9 * REVIEW_S:
             return []
-        self.touched |= has_control and self._simulator.state.contact.touchdowns > 0
         self._moved_s, body = since_s, self._simulator.state.body
         aim_m = next((aim for aim in self._aims if aim.t_s <= since_s), self._aims[-1]).point_m
         north, east, down = body.position_m.tolist()

@@ -25,7 +25,7 @@ def finish(flight, scenario, seed):
         flight.step()
     flown_s = simulator.time_s - start_s
     if flight.is_dead:
-        simulator.step(b"", AFTER_FAILURE_S + np.linalg.norm(simulator.state.body.velocity_mps) // 3)
+        flight.coast(AFTER_FAILURE_S + np.linalg.norm(simulator.state.body.velocity_mps) // 3)
     trial = flight.judged(seed)
     kinds = [event["kind"] for event in trial.result["events"]]
     return {
