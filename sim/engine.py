@@ -13,6 +13,7 @@ from sim.avionics.estimator import Estimate, Estimator, correct, predict
 from sim.avionics.ground import detect_landing, learn_hover_throttle, wait_on_ground
 from sim.avionics.position import control_position
 from sim.avionics.sensors import Imu, sample
+from sim.avionics.thrust_loss import watch_thrust
 from sim.clock import ATTITUDE_TICKS, SLOW_TICKS, TICK_S, TRUTH_TICKS
 from sim.physics.body import Airframe, Body, Surroundings, ground_height_m, move
 from sim.physics.contact import INTACT, Contact, judge, press
@@ -75,6 +76,8 @@ def begin_tick(state: State) -> None:
         if not control.landed:
             control_position(control, tuning, setpoint, estimate)
             learn_hover_throttle(control, tuning, estimate, state.imu)
+            if tuning.watches_thrust:
+                watch_thrust(control, setpoint, estimate, state.airframe.rotors)
             detect_landing(control, tuning, setpoint, estimate)
     if not control.landed:
         if state.tick % ATTITUDE_TICKS == 0:

@@ -28,7 +28,6 @@ from sim.clock import ATTITUDE_STEP_S, TICK_S
 from sim.maths import braking_gain, inverse_curve, times
 
 FEED_FORWARD_TILT_RAD = math.radians(30)  # past this error the feed-forward fades, and at twice it is gone
-MAX_RATE_INTEGRAL = 0.4
 YAW_RESERVE = 0.15  # of the motors' range, which yaw may take from the throttle
 
 
@@ -104,9 +103,15 @@ def _torque(control: Control, tuning: Tuning, imu: Imu) -> Vector:
     for axis in range(3):
         if not control.mixer_saturated or error_rps[axis] * integral[axis] < 0.0:
             grown = integral[axis] + tuning.rate_i[axis] * error_rps[axis] * TICK_S
-            integral[axis] = clamp(grown, -MAX_RATE_INTEGRAL, MAX_RATE_INTEGRAL)
+            integral[axis] = clamp(grown, -tuning.max_rate_integral, tuning.max_rate_integral)
     damping = times(vector(tuning.rate_d), vector(imu.angular_acceleration_rps2))
     return subtract(add(times(vector(tuning.rate_p), error_rps), vector(integral)), damping)
+
+
+@kernel
+def _heed(control: Control, rotor: int) -> float:
+    """How far this motor's limit holds the others back."""
+    return 1.0 - control.thrust_loss.boost * (rotor == control.thrust_loss.rotor)
 
 
 @kernel
@@ -114,11 +119,11 @@ def _mix(
     control: Control, tuning: Tuning, rotors: int, torque: Vector, throttle: float, ceiling: float
 ) -> None:
     """Share out the motors' range: tilt first, then throttle, then yaw. Throttle may rise to `ceiling`."""
-    demands = control.signals
+    demands, wanted = control.demands, throttle
     low = high = 0.0
     for i in range(rotors):
         demands[i] = torque[0] * tuning.roll_mix[i] + torque[1] * tuning.pitch_mix[i]
-        low, high = min(low, demands[i]), max(high, demands[i])
+        low, high = min(low, demands[i]), max(high, _heed(control, i) * demands[i])
     kept = 1.0 if low == 0.0 else min(1.0, min(1.0 / (high - low), ceiling / -low))
     control.mixer_saturated = kept < 1.0
     throttle = clamp(throttle, -low * kept, 1.0 - high * kept)
@@ -126,18 +131,20 @@ def _mix(
     yaw = torque[2]
     for i in range(rotors):
         demands[i] = throttle + demands[i] * kept
-        room = 1.0 + YAW_RESERVE - demands[i] if yaw * tuning.yaw_mix[i] > 0.0 else demands[i]
+        headroom = 1.0 + YAW_RESERVE - _heed(control, i) * demands[i]
+        room = headroom if yaw * tuning.yaw_mix[i] > 0.0 else demands[i]
         most = max(room, 0.0) / abs(tuning.yaw_mix[i])
         yaw = clamp(yaw, -most, most)
     excess = 0.0
     for i in range(rotors):
         demands[i] += yaw * tuning.yaw_mix[i]
-        excess = max(excess, demands[i] - 1.0)
+        excess = max(excess, _heed(control, i) * demands[i] - 1.0)
+    control.throttle_is_cut = throttle - excess < wanted
 
     control.collective = 0.0
     for i in range(rotors):
-        demand = demands[i] - excess
-        demand = min(demand, 1.0) if demand > 0.0 else 0.0  # also catches NaN
+        demands[i] -= excess
+        demand = min(demands[i], 1.0) if demands[i] > 0.0 else 0.0  # also catches NaN
         control.collective += demand / rotors
         signal = inverse_curve(demand, tuning.thrust_curve)
         control.signals[i] = tuning.min_signal + (tuning.max_signal - tuning.min_signal) * signal

@@ -66,11 +66,13 @@ class Tuning(Record):
     rate_p: Floats3
     rate_i: Floats3
     rate_d: Floats3
+    max_rate_integral: float
 
     roll_mix: PerRotor
     pitch_mix: PerRotor
     yaw_mix: PerRotor
     throttle_mix: float  # how far towards hover the throttle may rise to keep control of attitude
+    watches_thrust: bool  # for a lost motor
     thrust_curve: float
     min_signal: float
     max_signal: float
@@ -99,6 +101,15 @@ class AxisLoop(Record):
     saturated: bool
 
 
+class ThrustLoss(Record):
+    smooth_demands: PerRotor
+    sinking_s: float
+    is_lopsided: bool
+    is_declared: bool
+    rotor: int  # that is taken to be lost, from 0
+    boost: float  # how far the mixer lets that one's demand go beyond its range, from 0 to 1
+
+
 class Control(Record):
     armed: bool
     landed: bool
@@ -114,6 +125,9 @@ class Control(Record):
     rate_setpoint_rps: Floats3
     rate_integral: Floats3
     mixer_saturated: bool
+    throttle_is_cut: bool  # by the mixer
+    thrust_loss: ThrustLoss
     throttle: float  # after angle boost and the low-pass
     collective: float  # after angle boost and mixing
+    demands: PerRotor  # for thrust, before they are cut to the motors' range
     signals: PerRotor  # to the motors, from 0 to 1

@@ -29,6 +29,7 @@ def wait_on_ground(
     store(control.rate_setpoint_rps, ZERO)
     store(control.rate_integral, ZERO)
     control.tilt_error_rad = control.throttle = control.collective = control.settled_s = 0.0
+    control.thrust_loss.is_declared, control.thrust_loss.boost = False, 0.0
     for i in range(rotors):
         control.signals[i] = tuning.min_signal if control.armed else 0.0
     if setpoint.vertical != THRUST:

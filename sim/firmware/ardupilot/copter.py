@@ -94,7 +94,7 @@ class ArduCopter(Firmware):
         super().__init__(state, port, transmitter, serial_number)
         self._paused_until_us = 0
         self._guided = Guided(self)
-        self._landing = self._gcs_lost = self._ekf_failed = False
+        self._landing = self._gcs_lost = self._ekf_failed = self._thrust_lost = False
         self._gcs_us = self._upset_us = NEVER_US
 
         telemetry, imu = self.telemetry, state.imu
@@ -229,6 +229,7 @@ class ArduCopter(Firmware):
 
         if not self.control.landed:
             self._check_crash()
+            self._tell_thrust_loss()
         elif self._landing or 0 < self.parameters["DISARM_DELAY"] <= self.since_s(self.grounded_us):
             self.disarm("Disarming motors")
 
@@ -314,6 +315,12 @@ class ArduCopter(Firmware):
         self._upset_us = min(self._upset_us, self.port.now_us) if upset else NEVER_US
         if upset and self.since_s(self._upset_us) >= CRASH_S:
             self.disarm("Crash: Disarming")
+
+    def _tell_thrust_loss(self) -> None:
+        loss, was_lost = self.control.thrust_loss, self._thrust_lost
+        self._thrust_lost = loss.is_declared
+        if self._thrust_lost and not was_lost:
+            self.say(f"Potential Thrust Loss ({loss.rotor + 1})", mavlink.MAV_SEVERITY_EMERGENCY)
 
     # Telemetry.
 

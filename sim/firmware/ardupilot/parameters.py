@@ -97,6 +97,7 @@ CORRECTION_MARGIN = 1.5  # feedback may exceed the shaped speeds by this factor
 ARMING_DELAY_S = 2.0
 MIN_INPUT_TC_S = 0.01
 MAX_TILT_DEG = 80.0
+MAX_RATE_INTEGRAL = 0.5  # the default of ATC_RAT_*_IMAX
 HOVER_RANGE = (0.125, 0.6875)
 HOVER_LEARNING_PER_S = 0.1
 THROTTLE_CUTOFF_HZ = 2.0  # POSCONTROL_THROTTLE_CUTOFF_FREQ_HZ
@@ -136,7 +137,8 @@ def configure(tuning: Tuning, values: Mapping[str, float]) -> None:
         )
     tuning.max_rate_rps[:] = GYRO_RANGE_RPS
     tuning.shaping_s = max(values["ATC_INPUT_TC"], MIN_INPUT_TC_S)
-    tuning.throttle_mix = values["ATC_THR_MIX_MAX"]
+    tuning.max_rate_integral = MAX_RATE_INTEGRAL
+    tuning.throttle_mix, tuning.watches_thrust = values["ATC_THR_MIX_MAX"], True
     tuning.thrust_curve = clamp(values["MOT_THST_EXPO"], -1.0, 1.0)
     tuning.min_signal = clamp(values["MOT_SPIN_MIN"], 0.0, 0.3)
     tuning.max_signal = clamp(values["MOT_SPIN_MAX"], 0.5, 1.0)

@@ -85,6 +85,7 @@ AXES = ("ROLL", "PITCH", "YAW")
 SIGNAL_RANGE = (0.1, 1.0)  # pulses of 1100 to 2000 us
 HOVER_LEARNING_PER_S = 0.5
 HOVER_LEARNING_CLIMB_MPS = 2.0
+MAX_RATE_INTEGRAL = 0.4  # PX4's 0.3 is about this for a quad X in our mixer's units, and more for the rest
 AIRMODE_THROTTLE_MIX = 10.0  # in effect, no limit
 MAX_TILT_DEG = 89.0
 
@@ -114,7 +115,7 @@ def configure(tuning: Tuning, values: Mapping[str, float]) -> None:
         tuning.rate_p[i], tuning.rate_i[i], tuning.rate_d[i] = (
             values[f"MC_{axis}RATE_{term}"] for term in "PID"
         )
-    tuning.max_angular_acceleration_rps2[:] = math.inf
+    tuning.max_angular_acceleration_rps2[:], tuning.max_rate_integral = math.inf, MAX_RATE_INTEGRAL
     tuning.throttle_mix = AIRMODE_THROTTLE_MIX if values["MC_AIRMODE"] else 0.0
     tuning.thrust_curve = clamp(values["THR_MDL_FAC"], 0.0, 1.0)
     tuning.min_signal, tuning.max_signal = SIGNAL_RANGE
