@@ -1,6 +1,6 @@
 """Flights with sound motors, and everything else that might pass for a weak one: hits, loads and bad links.
 
-    python -m benchmarks.safety.healthy_flights FIRST_SEED LAST_SEED
+python -m benchmarks.safety.healthy_flights FIRST_SEED LAST_SEED
 """
 
 import math
