@@ -12,6 +12,7 @@ from autopilot.flight.steering import Steering
 from autopilot.knowledge.contest import second_opinion
 from autopilot.knowledge.handover import restore, take_snapshot
 from autopilot.knowledge.learner import ATTITUDE, Learner
+from autopilot.knowledge.model import drag_per_s
 from autopilot.knowledge.uncertainty import believe
 from autopilot.link.session import Session
 from autopilot.link.setpoints import attitude_setpoint
@@ -38,6 +39,7 @@ def compile_kernels() -> None:
     second_opinion(learner.windows[ATTITUDE], *np.ones((3, 3)))
     to_world(from_euler(0.0, 0.0, 0.0), z_axis(from_euler(0.0, 0.0, 0.0)))
     is_upset(learner.memories)
+    drag_per_s(learner.memory.model, 0.0)
 
     points = moves.move(reference.requested(0.0), (0.0, 0.0, 0.0), 1.0, 0.0)
     reference.table_s(0.0)

@@ -12,6 +12,7 @@ from autopilot.firmware.base import (
     OwnLoop,
     Severity,
 )
+from autopilot.firmware.fence import FenceRules
 from autopilot.mavlink import Message, command, mavlink
 
 STABILIZE, ACRO, GUIDED, LAND, BRAKE = 0, 1, 4, 9, 17
@@ -20,6 +21,10 @@ STABILIZE, ACRO, GUIDED, LAND, BRAKE = 0, 1, 4, 9, 17
 THRUST_AS_THRUST = 8
 NO_HORIZONTAL_CORRECTION = 16 | 32
 PILOT_OUTRANKS_GCS_FAILSAFE = 16
+
+FENCE_CEILING, FENCE_CIRCLE, FENCE_SHAPES = 1, 2, 4  # bits of FENCE_TYPE
+FENCE_UNION = 2  # bit of FENCE_OPTIONS
+LATER_FENCE_NAMES = {"FENCE_OPTIONS": (4, 5), "FENCE_AUTOENABLE": (4, 6)}  # and when to expect each
 
 WATCHED_ID_NAMES: tuple[str, ...] = ("SYSID_MYGCS", "MAV_GCS_SYSID")  # renamed in 4.7
 TILT_ACCELERATION_NAMES = ("ATC_ACCEL_R_MAX", "ATC_ACCEL_P_MAX")  # centidegrees per s2; 0 is no limit
@@ -58,6 +63,7 @@ class ArduCopter(Firmware):
     land_mode = LAND
     direct_throttle_modes = frozenset({STABILIZE, ACRO})
     throttle_channel_parameter = "RCMAP_THROTTLE"
+    fence_parameters = ("FENCE_ENABLE", "FENCE_TYPE", "FENCE_RADIUS", "FENCE_ALT_MAX", "FENCE_MARGIN")
     loop_defaults: ClassVar = {
         "ANGLE_MAX": 3000.0,
         "WPNAV_ACCEL": 250.0,
@@ -132,6 +138,24 @@ class ArduCopter(Firmware):
         if self.version_report and self.version_report.board_version:  # 0 on Linux, simulated or not
             spared += (SIMULATOR_NAME,)
         return [name for name in super().missing_parameters() if name not in spared]
+
+    @property
+    def later_fence_parameters(self) -> tuple[str, ...]:
+        return tuple(name for name, since in LATER_FENCE_NAMES.items() if (self.version or since) >= since)
+
+    def fence_rules(self) -> FenceRules:
+        have = self.parameters
+        if not (have.get("FENCE_ENABLE") or have.get("FENCE_AUTOENABLE")):
+            return FenceRules()
+        kinds = int(have.get("FENCE_TYPE", 0))
+        return FenceRules(
+            uses_shapes=bool(kinds & FENCE_SHAPES),
+            expects_shapes=bool(kinds & FENCE_SHAPES),
+            radius_m=have.get("FENCE_RADIUS", math.inf) if kinds & FENCE_CIRCLE else math.inf,
+            ceiling_m=have.get("FENCE_ALT_MAX", math.inf) if kinds & FENCE_CEILING else math.inf,
+            margin_m=max(have.get("FENCE_MARGIN", 0.0), 0.0),
+            union=bool(int(have.get("FENCE_OPTIONS", 0)) & FENCE_UNION),
+        )
 
     def own_loop(self) -> OwnLoop:
         """After a silence it stops in Land, on the WPNAV limits. The watchdog's Brake has its own."""

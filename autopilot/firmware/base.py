@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import ClassVar, NamedTuple
 
+from autopilot.firmware.fence import FenceRules
 from autopilot.mavlink import Address, Message, command, mavlink
 
 MAX_STALE_ATTITUDE_S = 0.5  # the longest a firmware may go on flying our last attitude
@@ -66,6 +67,7 @@ class Firmware(ABC):
     optional_parameters: ClassVar[tuple[str, ...]]  # those of them that safety does not rest on
     loop_defaults: ClassVar[dict[str, float]]  # those behind `own_loop`, at the factory's values
     throttle_channel_parameter: ClassVar[str]
+    fence_parameters: ClassVar[tuple[str, ...]]  # that any version with a fence has
     busy_streams: ClassVar[tuple[int, ...]] = ()  # that it sends often by default, and we do not need
     sent_on_change: ClassVar[tuple[int, ...]] = ()  # streams that come slower than asked when nothing changes
     # ATTITUDE_TARGET is the attitude loop's raw input, stamped when it changed.
@@ -146,6 +148,15 @@ class Firmware(ABC):
     def max_tilt_acceleration_rps2(self) -> float:
         """A limit that slows large changes of attitude more than the small ones that we learn from."""
         return math.inf
+
+    @property
+    def later_fence_parameters(self) -> tuple[str, ...]:
+        """Further ones, that this version may have."""
+        return ()
+
+    @abstractmethod
+    def fence_rules(self) -> FenceRules:
+        """A parameter that has not been reported counts as switched off."""
 
     @property
     @abstractmethod

@@ -13,6 +13,7 @@ from autopilot.firmware.base import (
     OwnLoop,
     Severity,
 )
+from autopilot.firmware.fence import FenceRules
 from autopilot.mavlink import Message, command, mavlink
 
 
@@ -60,6 +61,7 @@ class Px4(Firmware):
     land_mode = LAND
     direct_throttle_modes = frozenset({MANUAL, ACRO, STABILIZED})
     throttle_channel_parameter = "RC_MAP_THROTTLE"
+    fence_parameters = ("GF_ACTION", "GF_MAX_HOR_DIST", "GF_MAX_VER_DIST")
     loop_defaults: ClassVar = {
         "MPC_ACC_HOR": 3.0,
         "MPC_ACC_UP_MAX": 4.0,
@@ -125,6 +127,16 @@ class Px4(Firmware):
         absent: tuple[str, ...] = () if self._older_than(1, 14) else ("COM_OBL_ACT",)
         absent += ("MPC_JERK_AUTO", "MPC_XY_VEL_P_ACC") if self._older_than(1, 11) else ()
         return [name for name in super().missing_parameters() if name not in absent]
+
+    def fence_rules(self) -> FenceRules:
+        action, radius_m, ceiling_m = (self.parameters.get(name, 0.0) for name in self.fence_parameters)
+        if not action:
+            return FenceRules()
+        return FenceRules(
+            uses_shapes=True,
+            radius_m=radius_m if radius_m > 0 else math.inf,
+            ceiling_m=ceiling_m if ceiling_m > 0 else math.inf,
+        )
 
     def own_loop(self) -> OwnLoop:
         have = self._loop_values()

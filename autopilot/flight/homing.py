@@ -8,6 +8,7 @@ from autopilot.flight.landing import landing_s
 from autopilot.flight.procedures import CRUISE_MPS, Procedures
 from autopilot.flight.travel import ROUTE_ROOM_M, flipped
 from autopilot.knowledge.energy import Energy
+from autopilot.knowledge.model import drag_per_s
 from autopilot.mission.routes import search_route
 from autopilot.telemetry.state import GRAVITY_MPS2
 
@@ -56,5 +57,5 @@ def _headwind_factor(flight: Procedures, speed_mps: float) -> float:
     """Power goes with thrust to the 1.5, and the way home may be straight into the wind."""
     model = flight.learner.memory.model
     air_mps = speed_mps + math.hypot(*model.mean_wind_mps)
-    drag_mps2 = (model.linear_drag_per_s + model.quadratic_drag_per_m * air_mps) * air_mps
+    drag_mps2 = drag_per_s(model, air_mps) * air_mps
     return math.hypot(1.0, drag_mps2 / GRAVITY_MPS2) ** 1.5

@@ -3,7 +3,8 @@
 import math
 
 from autopilot.firmware import Firmware
-from autopilot.firmware.fence import FenceRules, fence_rules, needed_parameters, optional_parameters
+from autopilot.firmware.fence import FenceRules
+from autopilot.link.asker import MAX_ASKS, Asker
 from autopilot.mavlink import Message, mavlink
 from autopilot.mission.vehicle_fence import Shape, read_shapes
 from autopilot.telemetry.decoder import Decoder
@@ -11,7 +12,6 @@ from autopilot.telemetry.decoder import Decoder
 FENCE = mavlink.MAV_MISSION_TYPE_FENCE
 MAX_ITEMS = 300  # half a minute's worth
 FRESH_S = 3.0  # a ground station can change the fence at any time, and nothing is sure to tell us
-MAX_ASKS = 12  # for one thing, before silence is taken to mean something
 
 
 class FenceReader:
@@ -21,12 +21,11 @@ class FenceReader:
         self.rules = FenceRules()
         self.shapes: list[Shape] = []
         self.shapes_unknown = False  # it may have some, and has no way to send them
-        self._firmware = firmware
+        self._firmware, self._asker = firmware, Asker(firmware)
         self._address = (system_id, mavlink.MAV_COMP_ID_ONBOARD_COMPUTER)
         self._read_s = -math.inf
         self._reading = self._listing = False  # the second once the parameters have come
         self._fault: str | None = None
-        self._absent: set[str] = set()
         decoder.handlers[mavlink.MAVLink_mission_count_message] = self._on_count
         decoder.handlers[mavlink.MAVLink_mission_item_int_message] = self._on_item
         decoder.handlers[mavlink.MAVLink_mission_ack_message] = self._on_refusal
@@ -48,15 +47,10 @@ class FenceReader:
         if not self._reading:
             return []
         firmware = self._firmware
-        if missing := self._missing_parameters():
-            questions = [
-                mavlink.MAVLink_param_request_read_message(*firmware.address, name.encode(), -1)
-                for name in missing
-            ]
-            return self._ask(questions, now_s, patience_s)
-        if not self._listing:
-            self._listing, self._ask_s = True, -math.inf
-        if not (fence_rules(firmware).uses_shapes and self._can_send_shapes()):
+        if awaited := self._awaited_parameters(now_s):
+            return self._asker.ask(awaited, now_s, patience_s)
+        self._listing = True
+        if not (firmware.fence_rules().uses_shapes and self._can_send_shapes()):
             self._finish(now_s)
             return []
         if self._asks > MAX_ASKS:  # PX4 ignores questions about a transfer that it has given up
@@ -71,10 +65,13 @@ class FenceReader:
             return [
                 mavlink.MAVLink_mission_ack_message(*firmware.address, mavlink.MAV_MISSION_ACCEPTED, FENCE)
             ] * 2
-        return self._ask([question], now_s, patience_s)
+        if now_s < self._ask_s:
+            return []
+        self._ask_s, self._asks = now_s + patience_s, self._asks + 1
+        return [question]
 
     def _start(self) -> None:
-        for name in needed_parameters(self._firmware) + optional_parameters(self._firmware):
+        for name in self._firmware.fence_parameters + self._firmware.later_fence_parameters:
             self._firmware.parameters.pop(name, None)
         self._reading, self._listing, self._ask_s = True, False, -math.inf
         self._begin_list()
@@ -84,20 +81,10 @@ class FenceReader:
         self._items: list[Message] = []
         self._asks = 0
 
-    def _ask(self, questions: list[Message], now_s: float, patience_s: float) -> list[Message]:
-        if now_s < self._ask_s:
-            return []
-        self._ask_s, self._asks = now_s + patience_s, self._asks + 1
-        return questions
-
-    def _missing_parameters(self) -> list[str]:
-        firmware = self._firmware
-        needed = needed_parameters(firmware)
-        missing = [name for name in needed + optional_parameters(firmware) if name not in firmware.parameters]
-        if self._asks >= MAX_ASKS:
-            has_fence = self._claims_fence() or any(name in firmware.parameters for name in needed)
-            self._absent.update(name for name in missing if not (has_fence and name in needed))
-        return [name for name in missing if name not in self._absent]
+    def _awaited_parameters(self, now_s: float) -> list[str]:
+        firmware, needed = self._firmware, self._firmware.fence_parameters
+        has_fence = self._claims_fence() or any(name in firmware.parameters for name in needed)
+        return self._asker.awaited(needed + firmware.later_fence_parameters, now_s, needed * has_fence)
 
     def _claims_fence(self) -> bool:
         report = self._firmware.version_report
@@ -114,7 +101,7 @@ class FenceReader:
 
     def _finish(self, now_s: float) -> None:
         self._reading, self._read_s, self._fault = False, now_s, None
-        self.rules = fence_rules(self._firmware)
+        self.rules = self._firmware.fence_rules()
         self.shapes_unknown = self.rules.uses_shapes and self._count is None
         if self.shapes_unknown and self.rules.expects_shapes:
             self._fault = "that needs a MAVLink 2 link"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from autopilot.firmware import Finding, Severity
+from autopilot.link.asker import VERSION, Asker
 from autopilot.link.delay import LinkDelay
 from autopilot.link.fence import FenceReader
 from autopilot.link.streams import Streams
@@ -30,8 +31,6 @@ HEARTBEAT_FIELDS = (
 )
 FINDINGS_S = 1.0
 ASK_AGAIN_S = 0.3
-# Neither firmware answers for a parameter that it lacks, so in the end silence has to mean that.
-MAX_ASKS = 12
 MAX_BURST = 6  # requests sent at once, which a small receive buffer can take
 MAX_LEARNED_DELAY_S = 0.15
 MAX_READY_AGE_S = 1.0
@@ -57,7 +56,7 @@ class Session:
         self._queue: deque[Message] = deque()
         self.vehicle.firmware.parameters.clear()
         self._fence = FenceReader(self.vehicle.firmware, self._decoder, self.system_id)
-        self.parameters_read, self._asks = False, 0
+        self.parameters_read, self._asker = False, Asker(self.vehicle.firmware)
         self.ban: str | None = None  # why the set-up rules out the learned loop
 
     def review(self, now_s: float, play_dead: bool = False) -> list[Message]:
@@ -69,9 +68,8 @@ class Session:
             self._heartbeat_s = now_s + (WATCHED_HEARTBEAT_S if watched else HEARTBEAT_S)
             messages.append(mavlink.MAVLink_heartbeat_message(*HEARTBEAT_FIELDS))
         self._queue += self.streams.review(now_s, self.delay.recent_s)
-        if not self.parameters_read and not self._queue and now_s >= self._ask_s:
-            self._ask_s = now_s + ASK_AGAIN_S + self.delay.recent_s
-            self._ask_for_parameters()
+        if not self.parameters_read and not self._queue:
+            self._ask_for_parameters(now_s)
         if self.parameters_read and not (self._queue or self._watch_only):
             self._ask_for_space(now_s)
         if self.parameters_read and now_s >= self._findings_s:  # a ground station may change one at any time
@@ -168,23 +166,13 @@ class Session:
     def _ask_for_space(self, now_s: float) -> None:
         patience_s = ASK_AGAIN_S + self.delay.recent_s
         self._queue += self._fence.review(now_s, patience_s)
-        if (
-            self._wants_place and now_s >= self._ask_s
-        ):  # its stream is slow, and the request may have been lost
+        # Its stream is slow, and the request may have been lost.
+        if self._wants_place and now_s >= self._ask_s:
             self._wants_place, self._ask_s = False, now_s + patience_s
             place = mavlink.MAVLINK_MSG_ID_GLOBAL_POSITION_INT
             self._queue.append(command(self.vehicle.address, mavlink.MAV_CMD_REQUEST_MESSAGE, place))
 
-    def _ask_for_parameters(self) -> None:
-        firmware = self.vehicle.firmware
-        missing = firmware.missing_parameters()
-        self.parameters_read = (firmware.version is not None and not missing) or self._asks >= MAX_ASKS
-        if self.parameters_read:
-            return
-        self._asks += 1
-        self._queue += [
-            mavlink.MAVLink_param_request_read_message(*firmware.address, name.encode(), -1)
-            for name in missing
-        ]
-        if firmware.version is None:
-            self._queue.append(command(firmware.address, mavlink.MAV_CMD_REQUEST_AUTOPILOT_CAPABILITIES, 1))
+    def _ask_for_parameters(self, now_s: float) -> None:
+        awaited = self._asker.awaited((*self.vehicle.firmware.missing_parameters(), VERSION), now_s)
+        self.parameters_read = not awaited
+        self._queue += self._asker.ask(awaited, now_s, ASK_AGAIN_S + self.delay.recent_s)
