@@ -26,6 +26,8 @@ class FenceReader:
         self._read_s = -math.inf
         self._reading = self._listing = False  # the second once the parameters have come
         self._fault: str | None = None
+        self._ask_s = -math.inf
+        self._asks = 0  # for the next part of the list
         decoder.handlers[mavlink.MAVLink_mission_count_message] = self._on_count
         decoder.handlers[mavlink.MAVLink_mission_item_int_message] = self._on_item
         decoder.handlers[mavlink.MAVLink_mission_ack_message] = self._on_refusal

@@ -30,7 +30,7 @@ def watch_thrust(control: Control, setpoint: Setpoint, estimate: Estimate, rotor
     if loss.is_declared:
         loss.is_declared = loss.is_lopsided or highest >= RELIEVED_DEMAND
     else:
-        loss.rotor = demands.argmax()
+        loss.rotor = int(demands.argmax())
         loss.sinking_s = loss.sinking_s + SLOW_STEP_S if _is_sinking(control, setpoint, estimate) else 0.0
         if loss.sinking_s >= SINKING_S:
             loss.is_declared, loss.sinking_s = True, 0.0

@@ -137,3 +137,16 @@ def test_crash_check_disarms_a_wreck():
     pilot.run_until(lambda: not pilot.armed, 6)
     pilot.run(0.1)
     assert "Crash" in pilot.texts
+
+
+@pytest.mark.parametrize(("firmware", "is_boosted"), [("ardupilot", True), ("px4", False)])
+def test_only_it_stops_sparing_the_dead_motor_of_a_sinking_hexa(firmware, is_boosted):
+    vehicle = {"frame": "hexa-x", "thrust_to_weight": 2.0}
+    pilot = Pilot(firmware, vehicle=vehicle, event=[{"kind": "motor", "motor": 3, "efficiency": 0}]).take_off(
+        25
+    )
+    pilot.sim.start_mission()
+    pilot.run(4)
+    assert ("Potential Thrust Loss (3)" in pilot.texts) == is_boosted
+    assert (pilot.sim.state.control.demands[2] > 1.1) == is_boosted
+    assert (pilot.sim.state.body.velocity_mps[2] < 1.0) == is_boosted

@@ -52,6 +52,14 @@ def test_9_full_stick_at_a_wall_stops_short_of_it(firmware, setup):
     assert (guard(flight).state, guard(flight).reason) == (GuardState.INTERVENING, "an obstacle")
 
 
+def test_a_touch_of_the_ground_counts_against_it_after_the_pilot_has_left_too():
+    flight = piloted(mission={"duration_s": 5})
+    flight.until(lambda: flight.phase == Phase.RETURNING)
+    assert flight.judged(0).result["failure"] is None
+    flight.simulator.state.contact.touchdowns += 1
+    assert flight.run(0.02).judged(0).result["failure"] == "touched the ground"
+
+
 def test_the_same_pilot_crashes_without_it():
     flight = piloted(obstacle=[WALL], settings={"guard": False})
     assert guard(flight).state == GuardState.NO_AUTHORITY

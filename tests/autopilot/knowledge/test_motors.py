@@ -14,6 +14,9 @@ from autopilot.status import Phase
 from autopilot.telemetry.decoder import Decoder
 from autopilot.telemetry.readings import OUTPUTS
 from autopilot.telemetry.tlog import read_tlog
+from autopilot.trials.scenario import load_scenario
+from benchmarks.safety import hits
+from benchmarks.safety.siblings import taken_off
 from sim.firmware.frame_parameters import ardupilot_frame, px4_frame
 from tests.autopilot.flying import SHARED_DATA, Flight, all_firmwares, needs_shared_data
 
@@ -90,6 +93,14 @@ def test_a_load_under_a_motor_hits_and_wind_are_no_fault():
     flight = Flight(event=events, mission={"height_m": 15, "duration_s": 30}).into_path(23.0)
     assert not reports(flight)
     assert flight.loop.learner.motor_effectiveness() is not None
+
+
+def test_a_knock_that_twists_as_a_dead_motor_would_is_no_fault():
+    seed = 23553
+    flight = taken_off(scenario := load_scenario("hit", seed), seed)
+    outcome = hits.finish(flight, scenario, seed)
+    assert outcome["recovered"]
+    assert not outcome["motor_fault"]
 
 
 def test_a_fault_is_forgotten_on_disarming():
