@@ -9,12 +9,12 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks import firmware as package
-from benchmarks.firmware import cases, hazards
+from benchmarks.firmware import cases, hazards, piloted
 from benchmarks.firmware.cases import Report
 from benchmarks.firmware.rig import Rig
 
 COMMANDS = {"px4": "PX4_SITL_CMD", "ardupilot": "ARDUCOPTER_SITL_CMD"}
-CASES = {firmware: cases.CASES[firmware] | hazards.CASES[firmware] for firmware in COMMANDS}
+CASES = {firmware: cases.CASES[firmware] | hazards.CASES[firmware] | piloted.CASES for firmware in COMMANDS}
 
 
 def run(firmware, name, speed, keep):

@@ -75,6 +75,11 @@ class Rig:
         self._run("ram", "benchmarks.firmware.rammer", self.relay.port.url, "site.toml", duration_s)
         self._await_arming()
 
+    def pilot(self, script):
+        self._slow_down()
+        self._run("pilot", "benchmarks.firmware.pilot", self.relay.port.url, script)
+        self._await_arming()
+
     def _slow_down(self):
         if self._speed != 1:
             self.vehicle.wait(ARDUCOPTER_ALMOST_READY_S - self.now_s)
