@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from autopilot.cli.board import bundle, selftest, serve
 from autopilot.cli.fit import fit
 from autopilot.cli.offline import learn, replay
 from autopilot.cli.simulated import demo, sim, trial
@@ -15,7 +16,7 @@ FAILED, BAD_INPUT = 1, 2
 
 
 @click.group(
-    commands=[demo, sim, trial, check, watch, fly, learn, replay, fit],
+    commands=[demo, sim, trial, check, watch, fly, learn, replay, fit, bundle, selftest, serve],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="autopilot-learner")

@@ -1,4 +1,4 @@
-"""The configuration file: one vehicle's usual options, for `check`, `watch` and `fly`."""
+"""The configuration file: one vehicle's usual options, for the commands that talk to it."""
 
 from pathlib import Path
 
@@ -12,6 +12,7 @@ KEYS = (
     *("url", "timeout", "vehicle_id", "system_id", "signing_key"),
     *("site", "controller", "excitation", "out", "name", "knowledge", "remember"),
     *("cockpit", "listen", "camera", "camera_fov", "height", "pilot_timeout"),
+    *("standby", "recordings_mb"),
 )
 
 

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,6 +21,8 @@ def _writable_report(_context: click.Context, _option: click.Parameter, path: Pa
         raise BadInput(f"{path} exists and is not an HTML file, so a report will not replace it")
     if path and not path.parent.is_dir():
         raise BadInput(f"cannot write {path}: there is no folder {path.parent}")
+    if path and not find_spec("matplotlib"):
+        raise BadInput("a board's bundle cannot draw reports: copy the recording to a computer that can")
     return path
 
 
@@ -54,6 +57,7 @@ report = click.option(
     callback=_writable_report,
     help="Write a self-contained HTML report.",
 )
+site = click.option("--site", type=FILE, metavar="FILE", help="TOML with the fence, ceiling and obstacles.")
 recordings = click.option(
     "--out", type=FILE, default="flights", show_default=True, metavar="DIR", help="Where to record."
 )

@@ -31,7 +31,7 @@ def check(fix: bool, restore: bool, as_json: bool, **link: Any) -> int:
 
     if fix and restore:
         raise BadInput("give --fix or --restore, not both")
-    endpoint, settings, key = _link(watch_only=True, **link)
+    endpoint, settings, key = link_settings(watch_only=True, **link)
     with Connection(endpoint, settings, key) as connection, output.working(f"Checking {endpoint}"):
         bench = Bench(connection, settings, Path(click.get_app_dir("autopilot-learner")) / "parameters")
         changes = bench.fix() if fix else bench.restore() if restore else {}
@@ -76,7 +76,7 @@ def watch(
     from autopilot.drivers.shelf import Shelf
 
     page = cockpit.take(link)
-    endpoint, settings, key = _link(watch_only=True, **link)
+    endpoint, settings, key = link_settings(watch_only=True, **link)
     shelf = Shelf.open(knowledge, name) if remember else None
     with (
         cockpit.opened(page, read_only=True) as line,
@@ -121,7 +121,7 @@ def watch(
     show_default=True,
     help="Of a named path, in seconds.",
 )
-@click.option("--site", type=options.FILE, metavar="FILE", help="TOML with the fence, ceiling and obstacles.")
+@options.site
 @cockpit.options("Let a pilot fly from a web page, in place of a path, until Ctrl-C.")
 @cockpit.pilot_timeout
 @options.controller
@@ -158,7 +158,7 @@ def fly(
         raise BadInput(f"{flags[0]} does not go with --cockpit, where the pilot flies")
     if source not in NAMED_PATHS and options.given("height_m", "duration_s"):
         raise BadInput("--height and --duration are for named paths; a path file gives its own")
-    endpoint, settings, key = _link(site=load_site(site), **link)
+    endpoint, settings, key = link_settings(site=load_site(site), **link)
     if page:
         check_take_off(settings.site, height_m)
     else:
@@ -175,7 +175,9 @@ def fly(
     return output.conclude(flight.result(), as_json, connected=flight.status.vehicle is not None)
 
 
-def _link(url: str, signing_key: Path | None, **values: Any) -> "tuple[Endpoint, Settings, bytes | None]":
+def link_settings(
+    url: str, signing_key: Path | None, **values: Any
+) -> "tuple[Endpoint, Settings, bytes | None]":
     from autopilot.link.connection import read_signing_key
     from autopilot.link.transport import Endpoint
     from autopilot.mission.files import checked

@@ -10,7 +10,7 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any, Self, cast
 
-from autopilot.drivers.processes import start
+from autopilot.drivers.processes import hurry, start
 from autopilot.drivers.recording import SUFFIX, reserve
 from autopilot.drivers.shelf import Shelf
 from autopilot.errors import FlightFailed
@@ -33,11 +33,12 @@ class LiveFlight:
         signing_key: bytes | None = None,
         shelf: Shelf | None = None,
         cockpit: socket.socket | None = None,
+        real_time: bool = False,
     ) -> None:
         self.status = Status(Phase.STARTING, {})
         self.events: list[Event] = []
         self.recording = reserve(folder, "watch" if settings.watch_only else "flight")
-        self._endpoint = endpoint
+        self._endpoint, self._real_time = endpoint, real_time
         self._submitted = 0
         self._trouble: str | None = None
         self._error: Exception | None = None
@@ -164,5 +165,7 @@ class LiveFlight:
             if self.status.phase == Phase.STARTING:  # the kernels are ready: now connect
                 self._supervisor_channel.send(self._start_with[0])
                 self._loop_channel.send(self._start_with[1])
+                if self._real_time:
+                    hurry(self.loop_process, self.supervisor_process)
             self.events += news[1]
             self.status = news[0]

@@ -4,7 +4,10 @@ import os
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from multiprocessing.connection import Connection as Channel
+
+LEAST_PRIORITY = 10  # well below a flight controller's, if it shares the board
 
 
 def start(module: str, *ends: Channel | socket.socket) -> subprocess.Popen[bytes]:
@@ -21,3 +24,12 @@ def start(module: str, *ends: Channel | socket.socket) -> subprocess.Popen[bytes
     for end in ends:
         end.close()
     return process
+
+
+def hurry(*processes: subprocess.Popen[bytes]) -> None:
+    """Real-time priority where that is permitted, each above the one before, for their main threads only."""
+    for priority, process in enumerate(processes, LEAST_PRIORITY):
+        with suppress(OSError):
+            os.sched_setscheduler(
+                process.pid, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(priority)
+            )

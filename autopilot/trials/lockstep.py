@@ -70,6 +70,14 @@ class Lockstep:
         self._watch_ground()
         self._ticks += 1
         self.mission_s += TICK_S
+        self._uplink = self.answer(downlink)
+        events = self.trace.follow(self.loop)
+        if events and any(event.kind == "path_start" for event in events):
+            self._start_mission()
+        return events
+
+    def answer(self, downlink: bytes) -> bytes:
+        """The companion computer's part of a tick."""
         received, requests, self.requests = self.wire.receive(downlink), self.requests, []
         if self._mission.pilot and not self.is_dead:
             requests += self._ask_pilot()
@@ -77,11 +85,7 @@ class Lockstep:
             outgoing = self._tick_in_trouble(received, requests)
         else:
             outgoing = self.loop.tick(self._ticks * TICK_S, received, requests)
-        self._uplink = b"".join(self.wire.send(outgoing))
-        events = self.trace.follow(self.loop)
-        if events and any(event.kind == "path_start" for event in events):
-            self._start_mission()
-        return events
+        return b"".join(self.wire.send(outgoing))
 
     def finish(self) -> None:
         """Fly to the end. After that the link is silent, as it is when the program has exited."""

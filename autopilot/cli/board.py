@@ -1,0 +1,133 @@
+"""Commands for a companion board: bundle, selftest and serve."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from autopilot.cli import cockpit, configuration, options
+from autopilot.cli.vehicle import link_settings
+from autopilot.errors import BadInput, FlightFailed
+from deploy.boards import BOARDS
+
+RUN_SHARE = 0.25  # of the room for recordings, at which a run ends. As much again is kept free for its flight
+
+
+@click.command()
+@click.option(
+    "--board", type=click.Choice(list(BOARDS)), required=True, help="voxl2 is any 64-bit ARM board."
+)
+@options.as_json
+def bundle(board: str, as_json: bool) -> None:
+    """Build an archive, in this folder, that installs on a board with no internet."""
+    from autopilot.cli import output
+    from deploy.bundle import build
+    from deploy.packages import BuildFailed
+
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "autopilot-learner"
+    try:
+        archive = build(board, cache, Path.cwd(), output.notes.print)
+    except (BuildFailed, OSError) as error:
+        raise FlightFailed(str(error)) from error
+    if as_json:
+        output.print_json({"archive": str(archive), "bytes": archive.stat().st_size})
+    else:
+        click.echo(f"{archive}: {archive.stat().st_size / 1e6:.0f} MB")
+
+
+@click.command()
+@click.option("--untimed", is_flag=True, help="Leave out the loop's rate, as under an emulator.")
+@options.as_json
+def selftest(untimed: bool, as_json: bool) -> int:
+    """Check the kernels' results, and whether this computer keeps the loop's rate. It connects to nothing."""
+    from autopilot.cli import output
+    from autopilot.trials.selftest import run_selftest
+
+    with output.working("Flying the simulator"):
+        readings, figures = run_selftest(timed=not untimed)
+    failed = [reading.name for reading in readings if not reading.passed]
+    if as_json:
+        output.print_json({"passed": not failed, "readings": [each._asdict() for each in readings]} | figures)
+    else:
+        for each in readings:
+            value = "none" if each.value is None else f"{each.value:.3g}"
+            click.echo(f"{'pass' if each.passed else 'FAIL'}  {each.name}: {value} (at most {each.most:g})")
+        click.echo(f"Kernels that had to be compiled: {figures['compiled']}")
+    if failed:
+        click.echo(f"autopilot: the self-test failed: {'; '.join(failed)}", err=True)
+    return int(bool(failed))
+
+
+@click.command()
+@options.link
+@configuration.option
+@click.option(
+    "--standby", is_flag=True, help="Let a paired pilot fly from the cockpit. Otherwise only watch."
+)
+@click.option(
+    "--recordings-mb",
+    type=click.IntRange(min=1),
+    default=2000,
+    show_default=True,
+    help="The oldest recordings are deleted to keep within this.",
+)
+@click.option(
+    "--height", "height_m", type=float, default=5.0, show_default=True, help="Of a take-off, in metres."
+)
+@options.site
+@cockpit.options("Serve the cockpit's page.")
+@cockpit.pilot_timeout
+@options.controller
+@options.excitation
+@options.recordings
+@options.name
+@options.knowledge
+@options.remember
+def serve(
+    standby: bool,
+    recordings_mb: int,
+    height_m: float,
+    site: Path | None,
+    out: Path,
+    name: str | None,
+    knowledge: Path | None,
+    remember: bool,
+    **link: Any,
+) -> None:
+    """What a board's service runs. It never arms by itself, and never takes over a flight.
+
+    It ends when its recording is large and the vehicle is disarmed, for the service to start it again.
+    """
+    from autopilot.cli.dashboard import stand_by
+    from autopilot.drivers.archive import next_run, size_bytes
+    from autopilot.drivers.live import LiveFlight
+    from autopilot.drivers.shelf import Shelf
+    from autopilot.mission.plan import check_take_off
+    from autopilot.mission.site import load_site
+    from autopilot.status import Phase
+
+    page = cockpit.take(link)
+    if standby and not page:
+        raise BadInput("standby needs the cockpit")
+    if not standby:
+        link["pilot_timeout_s"] = None
+    endpoint, settings, key = link_settings(site=load_site(site), watch_only=not standby, **link)
+    if standby:
+        check_take_off(settings.site, height_m)
+    run_bytes = round(RUN_SHARE * recordings_mb * 1e6)
+    run = next_run(out, recordings_mb * 10**6 - 2 * run_bytes)
+    shelf = Shelf.open(knowledge, name) if remember else None
+
+    def end_if_full() -> None:
+        is_needed = standby and (flight.status.armed or flight.status.phase != Phase.IDLE)
+        if not is_needed and size_bytes(run) > run_bytes:
+            flight.leave()
+
+    with (
+        cockpit.opened(page, height_m=height_m, read_only=not standby) as line,
+        LiveFlight(endpoint, settings, run, key, shelf, line, real_time=True) as flight,
+    ):
+        stand_by(flight, end_if_full)
+    if flight.failure:
+        raise FlightFailed(flight.failure)

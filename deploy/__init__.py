@@ -1,0 +1,1 @@
+"""Offline bundles for companion boards."""

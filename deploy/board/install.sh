@@ -1,0 +1,105 @@
+#!/bin/sh
+# Installs or upgrades Autopilot Learner from the unpacked bundle that this script is in.
+#
+#   install.sh               as root
+#   install.sh --roll-back   return to the version before
+#
+#   /opt/autopilot-learner/NAME             a version; `current` links to one, and its `previous` to another
+#   /etc/autopilot-learner/autopilot.toml   the configuration, which is never replaced
+#   /var/lib/autopilot-learner/             knowledge, pairing and recordings, which are never touched
+#
+# Versions change by one rename, after all else is on the disk, so a power cut leaves the old or the new.
+# DESTDIR installs into another root folder.
+set -eu
+here=$(cd "$(dirname "$0")" && pwd -P)
+top=${DESTDIR:-}
+versions=$top/opt/autopilot-learner
+settings=$top/etc/autopilot-learner/autopilot.toml
+start='/opt/autopilot-learner/current/bin/service --forever >/dev/null 2>&1 &'
+
+fail() {
+    echo "install.sh: $*" >&2
+    exit 1
+}
+
+# Makes a file of what it reads, whole or not at all.
+put() {
+    mkdir -p "$(dirname "$1")"
+    cat >"$1.new"
+    chmod "$2" "$1.new"
+    sync
+    mv -f "$1.new" "$1"
+}
+
+link() {
+    ln -sfn "$1" "$2.new"
+    sync
+    mv -fT "$2.new" "$2"
+    sync
+}
+
+# Leaves out Numba's indexes, which grow when a kernel is compiled on the board.
+is_whole() {
+    (cd "$1" && grep -v '\.nbi$' SHA256SUMS | sha256sum -c) >/dev/null 2>&1
+}
+
+# The version that is left can be returned to.
+switch_to() {
+    old=$(readlink "$versions/current" || true)
+    if [ -n "$old" ] && [ "$old" != "$1" ]; then link "../$old" "$versions/$1/previous"; fi
+    link "$1" "$versions/current"
+}
+
+start_at_boot() {
+    if [ -d "$top/run/systemd/system" ]; then
+        put "$top/etc/systemd/system/autopilot-learner.service" 644 <"$here/autopilot-learner.service"
+        systemctl --root="${top:-/}" enable autopilot-learner
+        [ -n "$top" ] || systemctl daemon-reload
+    elif ! grep -qsF "$start" "$top/etc/rc.local"; then
+        [ -s "$top/etc/rc.local" ] || echo '#!/bin/sh' | put "$top/etc/rc.local" 755
+        # Near the top, since the file usually ends with `exit 0`.
+        lines=$(awk -v start="$start" '{ print } NR == 1 { print start }' "$top/etc/rc.local")
+        printf '%s\n' "$lines" | put "$(readlink -f "$top/etc/rc.local")" 755
+    fi
+}
+
+install() {
+    is_whole "$here" || fail "this bundle is damaged: copy and unpack it again"
+    name=$(sha256sum <"$here/SHA256SUMS" | cut -c1-8)
+    mkdir -p "$versions" || fail "run this as root"
+    if ! is_whole "$versions/$name"; then
+        rm -rf "$versions/partial"
+        cp -a "$here" "$versions/partial" || fail "there is no room in $versions; nothing has changed"
+        sync
+        rm -rf "${versions:?}/$name"
+        mv "$versions/partial" "$versions/$name"
+    fi
+    "$versions/$name/bin/autopilot" selftest --untimed || fail "the self-test failed; nothing has changed"
+    [ -e "$settings" ] || sed "s|@state@|$top/var/lib/autopilot-learner|" "$here/autopilot.toml" | put "$settings" 600
+    switch_to "$name"
+    put "$top/usr/local/bin/autopilot" 755 <<SCRIPT
+#!/bin/sh
+XDG_CONFIG_HOME="$top/var/lib" exec "$versions/current/bin/autopilot" "\$@"
+SCRIPT
+    start_at_boot
+    for folder in "$versions"/????????; do
+        [ "$folder" -ef "$versions/current" ] || [ "$folder" -ef "$versions/current/previous" ] ||
+            grep -qsF "$folder/" /proc/[0-9]*/maps || rm -rf "$folder"
+    done
+    echo "Installed $name. Look through $settings."
+}
+
+roll_back() {
+    [ -d "$versions/current/previous" ] || fail "there is no earlier version"
+    name=$(basename "$(readlink "$versions/current/previous")")
+    is_whole "$versions/$name" || fail "the earlier version is damaged; nothing has changed"
+    switch_to "$name"
+    echo "Back on $name."
+}
+
+case ${1:-} in
+"") install ;;
+--roll-back) roll_back ;;
+*) fail "give --roll-back, or nothing" ;;
+esac
+echo "A service that is running is left alone, since it may be flying. Once landed, restart the board."
