@@ -79,6 +79,7 @@ class Loop:
             self._reboots = clock.reboots
             self._events.append(Event(arrival_s, "reboot", "The flight controller restarted"))
             decider.sequencer.note_reboot()
+            decider.procedures.datum.note_reboot()
             session.restart()
         decider.sequencer.watch_control(clock.silent_s)
         outgoing = self._review(now_s, arrival_s, decider, session) if now_s >= self._review_s else []
@@ -140,8 +141,10 @@ class Loop:
                 session.streams.rates_hz, self._age_s, session.streams.thin, session.link_objection()
             ),
             findings=session.findings() if session.parameters_read else None,
-            lacking=session.lacking(self._age_s),
+            lacking=None if vehicle.armed else decider.lacking(self._age_s),
             returns_in_s=decider.sequencer.absence.left_s,
+            resumes_in_s=decider.sequencer.reprieves.left_s,
+            can_hold=decider.sequencer.can_hold,
             tracking=decider.procedures.tracker.result(),
             finished_requests=decider.sequencer.finished_requests,
             outcome=self.outcome,

@@ -93,6 +93,8 @@ class Status:
     findings: list[Finding] | None = None  # None until the parameters have been read
     lacking: str | None = None  # what the vehicle has yet to tell us before a take-off
     returns_in_s: float | None = None  # while it holds for a pilot
+    resumes_in_s: float | None = None  # while a landing that cannot wait is put off
+    can_hold: bool = False  # whether a Hold would stop what is under way
     tracking: Tracking = Tracking()
     finished_requests: int = 0
     outcome: Outcome | None = None  # None until a flight has ended

@@ -111,9 +111,11 @@ class Script:
         """The motors stop, and the estimator starts again with its origin where the vehicle is."""
         state = self._state
         self._silence(at_us + microseconds(REBOOT_S))
+        north_m, east_m = (state.estimate.position_m[:2] + self.firmware.telemetry.origin_m).tolist()
         state.estimator.offset_m[:] -= state.estimate.position_m
         state.estimate.position_m[:] = state.estimate.resets = 0
         self.firmware = self.firmware.rebooted(REBOOT_S)
+        self.firmware.telemetry.origin_m = north_m, east_m
 
     def _set_wind(self, change: WindChange) -> None:
         self._wind = self._wind.model_copy(

@@ -13,6 +13,7 @@ from rich.progress import track
 from rich.table import Table
 from rich.text import Text
 
+from autopilot.errors import NEVER_FLEW
 from autopilot.firmware import Severity
 from autopilot.knowledge.estimate import QUANTITIES, Estimates
 
@@ -65,8 +66,12 @@ def print_files(result: dict[str, Any]) -> None:
             click.echo(f"{name.capitalize()}: {result[name]}")
 
 
-def conclude(result: dict[str, Any], as_json: bool, connected: bool = True) -> int:
-    """Print one flight's result, and return the exit status."""
+def conclude(result: dict[str, Any], as_json: bool, connected: bool = True, may_idle: bool = False) -> int:
+    """Print one flight's result, and return the exit status. With `may_idle`, nobody need have flown."""
+    if may_idle and result["failure"] == NEVER_FLEW:
+        if as_json:
+            print_json(result)
+        return 0
     if as_json:
         print_json(result)
     elif connected:

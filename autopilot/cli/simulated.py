@@ -43,7 +43,7 @@ def demo(out: Path, firmware: str | None, speed: float | None, as_json: bool, **
             result = run_playground(out, firmware or "px4", values | {"speed": speed or 1.0}, line, stand_by)
         else:
             result = run_demo(out, firmware or "px4", speed or 2.0, attend)
-    return output.conclude(result, as_json)
+    return output.conclude(result, as_json, may_idle=bool(page))
 
 
 @click.command()

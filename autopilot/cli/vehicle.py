@@ -172,7 +172,7 @@ def fly(
             stand_by(flight)
         else:
             attend(flight, requests)
-    return output.conclude(flight.result(), as_json, connected=flight.status.vehicle is not None)
+    return output.conclude(flight.result(), as_json, flight.status.vehicle is not None, may_idle=bool(page))
 
 
 def link_settings(

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from autopilot.cockpit.checks import Tone, obstacle_to_take_off
 from autopilot.cockpit.clutch import FROZEN_VIDEO
-from autopilot.cockpit.seat import TAKEN, Seat, Visitor
+from autopilot.cockpit.seat import ENDING, TAKEN, Seat, Visitor
 from autopilot.status import Outcome, Phase, Status
 
 SOON_S = 15.0  # a return that is this near is a warning
 MAX_TELEMETRY_AGE_S = 1.0
 DOING = {
-    Phase.CHECKING: "Checking the vehicle",
+    Phase.CHECKING: "About to arm: stand clear",
     Phase.ARMING: "Arming: stand clear",
     Phase.TAKING_OFF: "Taking off",
     Phase.EXCITING: "Swaying gently, to learn the vehicle",
@@ -43,8 +43,8 @@ def banner(now_s: float, seat: Seat, visitor: Visitor, read_only: bool) -> Banne
 def _on_the_ground(status: Status) -> Banner:
     why = _sentence(status.failure)
     if status.armed:
-        who = "The safety pilot" if status.outcome == Outcome.TAKEN_OVER else "The firmware"
-        return Banner("warn", f"{who} has control", why or f"{status.mode}")
+        who = "The safety pilot" if status.outcome == Outcome.TAKEN_OVER else "The firmware or a safety pilot"
+        return Banner("warn", f"{who} has control", ". ".join(filter(None, (status.mode, why))))
     is_ready = obstacle_to_take_off(status) is None
     prompt = "Stand clear, and hold {take_off} to take off" if is_ready else ""
     if status.outcome is None:
@@ -62,9 +62,10 @@ def _in_flight(now_s: float, seat: Seat, visitor: Visitor) -> Banner:
         return Banner("bad", "Hit: the autopilot is recovering", prompt="Centre the sticks")
     why = _sentence(status.failure)
     if status.phase not in (Phase.HOLDING, Phase.PILOTED):
-        is_ending = status.phase in (Phase.RETURNING, Phase.LANDING)
-        prompt = "{hold} stops it in the air" if is_ending and not why else ""
+        prompt = "{hold} stops it in the air" if status.phase in ENDING and status.can_hold else ""
         return Banner("bad" if why else "idle", DOING.get(status.phase, status.phase), why, prompt)
+    if status.resumes_in_s is not None:
+        why = ". ".join(filter(None, (why, f"The landing goes on in {status.resumes_in_s:.0f} s")))
     if clutch.engaged:
         return (
             Banner("warn", "You have control, for a moment", why)

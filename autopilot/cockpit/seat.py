@@ -18,6 +18,7 @@ MAX_ORDER_AGE_S = 1.0
 CONFIRM_S = 6.0
 TAKE_OFF_PAUSE_S = 2.0  # by when the last one shows in the status
 NOTICE_S = 4.0
+ENDING = (Phase.RETURNING, Phase.LANDING)
 TAKEN = "Another pilot has control"
 
 REQUESTS: dict[Command, Request] = {
@@ -102,6 +103,8 @@ class Seat:
             return "There is no link to the vehicle"
         if said.command == "stop" and now_s > visitor.confirm_by_s:
             return "A motor stop has to be asked for, and then confirmed"
+        if said.command in ("hold", "home") and self.status.phase in ENDING and not self.status.can_hold:
+            return "It is too late for that: it has to land"
         if said.command != "take_off":
             return None
         if self.status.phase != Phase.IDLE or now_s - self._took_off_s < TAKE_OFF_PAUSE_S:

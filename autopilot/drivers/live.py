@@ -13,7 +13,7 @@ from typing import Any, Self, cast
 from autopilot.drivers.processes import hurry, start
 from autopilot.drivers.recording import SUFFIX, reserve
 from autopilot.drivers.shelf import Shelf
-from autopilot.errors import FlightFailed
+from autopilot.errors import NEVER_FLEW, FlightFailed
 from autopilot.events import Event
 from autopilot.link.transport import Endpoint
 from autopilot.mission.requests import REQUEST, Request, Settings, Steer
@@ -108,7 +108,7 @@ class LiveFlight:
     def result(self) -> dict[str, Any]:
         status = self.status
         outcome = status.outcome if status.outcome and not self._error else Outcome.ABORTED
-        failure = self.failure or (None if outcome == Outcome.LANDED else "stopped before take-off")
+        failure = self.failure or (None if outcome == Outcome.LANDED else NEVER_FLEW)
         summary = flight_json(outcome, failure, status.tracking, status.estimates, self.events)
         return summary | {"recording": str(self.recording) if self.recording.exists() else None}
 

@@ -55,7 +55,7 @@ class Front:
 
     def leave(self, reason: str) -> None:
         """Land, then end this process."""
-        self.submit(Land(interrupt=reason))
+        self.submit(Land(interrupt=reason, final=True))
         self.gone = True
 
     def close(self, status: Status, events: list[Event]) -> None:

@@ -54,6 +54,7 @@ class Decider:
         procedures, authority = self.procedures, self.authority
         state = procedures.state = self._learner.state()
         procedures.time_s = arrival_s
+        procedures.datum.review(state.position_m[:2], age_s)
         self.vigil.review()
         self.sequencer.review(age_s)
         if self.helm.streaming:
@@ -104,6 +105,10 @@ class Decider:
             return []
         self._sent_s = arrival_s
         return self._steering.firmware(arrival_s + 0.5 * interval_s, fresh=age_s <= MAX_AGE_S)
+
+    def lacking(self, age_s: float) -> str | None:
+        """What a take-off would have to wait for, but for the vehicle's fence, which is read only then."""
+        return self._session.lacking(age_s) or self._session.unplaced() or self.procedures.datum.objection
 
     def is_obeyed(self, arrival_s: float) -> bool:
         """Whether an attitude setpoint that arrives then is sure to be flown."""

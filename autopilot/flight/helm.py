@@ -134,11 +134,6 @@ class Helm:
                 if (disarm_commands := disarm_commands + 1) > MAX_DISARM_COMMANDS:
                     raise FlightFailed("the vehicle is on the ground, but would not disarm")
 
-    def stop_motors(self) -> Steps:
-        yield from self._insist(
-            self._firmware.stop_motors(), lambda: not self._vehicle.armed, "stop its motors"
-        )
-
     def let_go(self) -> None:
         self._set(Grip.NONE)
         self._asked_to_arm = False

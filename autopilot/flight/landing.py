@@ -13,7 +13,7 @@ from kernels.geometry import Vector, subtract, z_axis
 
 MIN_FLARE_M, FLARE_GAP_M = 2.5, 0.7  # above the ground, and above the highest that it may be
 UNKNOWN_SLOPE, MAX_RISE_M = 0.1, 3.0  # of ground away from the take-off point, that no sensor sees
-SAME_SPOT_M = 0.3
+SAME_SPOT_M, NEAR_HOME_M = 0.3, 1.5
 TOUCHDOWN_MPS = 0.3  # PX4 does not look for the ground below 0.275
 MAX_DROP_M = 60.0  # how far below the take-off point we feel for the ground
 # The reference sinks on when the ground has stopped the vehicle.
@@ -27,6 +27,11 @@ def fly_home(flight: Procedures) -> Steps:
     """To above the landing spot."""
     flight.phase = Phase.RETURNING
     yield from flight.stop()
+    north, east, down = flight.target().position_m
+    if -down < flight.least_return_m and math.dist((north, east), flight.guard.space.landing_m) > NEAR_HOME_M:
+        yield from flight.move(
+            (north, east, -flight.least_return_m)
+        )  # the pilot stands at the end of the way
     try:
         yield from go_to(flight, (*flight.guard.space.landing_m, flight.target().position_m[2]))
     except FlightFailed as error:

@@ -1,9 +1,10 @@
-"""What a pilot can have the vehicle do: follow their sticks, hold, and come home without them."""
+"""For a pilot, the vehicle can follow the sticks, hold, stop its motors, or come home without them."""
 
 import math
 from collections.abc import Callable
 
-from autopilot.flight.helm import Grip, Steps
+from autopilot.errors import FlightFailed
+from autopilot.flight.helm import COMMAND_TIMEOUT_S, Grip, Steps, reviews
 from autopilot.flight.landing import has_touched
 from autopilot.flight.procedures import Procedures
 from autopilot.flight.tracking import Tracker
@@ -69,12 +70,70 @@ def hold(flight: Procedures) -> Steps:
     yield from flight.stop(until=flight.is_steered)
 
 
-def reprieve(flight: Procedures) -> Steps:
-    """Hold, and obey the sticks, for a moment only."""
-    end_s = flight.time_s + REPRIEVE_S
-    flight.tell("reprieve", f"The landing goes on in {REPRIEVE_S:g} s")
-    yield from hold(flight)
-    while flight.time_s < end_s:
-        if flight.is_steered():
-            yield from follow_pilot(flight, until=lambda: flight.time_s >= end_s)
-        yield
+class Reprieves:
+    """A flight that has to end can be held once on its way home, and once on its way down."""
+
+    def __init__(self, flight: Procedures) -> None:
+        self._flight = flight
+        self._spent: set[Phase] = set()
+        self._end_s = -math.inf
+
+    @property
+    def left_s(self) -> float | None:
+        """Of the one under way."""
+        is_running = (
+            self._flight.phase in (Phase.HOLDING, Phase.PILOTED) and self._flight.time_s < self._end_s
+        )
+        return self._end_s - self._flight.time_s if is_running else None
+
+    @property
+    def has_one(self) -> bool:
+        return self._flight.phase not in self._spent
+
+    def take(self) -> Steps:
+        """Hold, and obey the sticks, for a moment only."""
+        self._spent.add(self._flight.phase)
+        self._end_s = self._flight.time_s + REPRIEVE_S
+        self._flight.tell("reprieve", f"The landing goes on in {REPRIEVE_S:g} s")
+        return self._wait()
+
+    def _wait(self) -> Steps:
+        flight = self._flight
+        yield from hold(flight)
+        while self.left_s:
+            if flight.is_steered():
+                yield from follow_pilot(flight, until=lambda: not self.left_s)
+            yield
+
+
+class MotorStop:
+    """Ours to give from a take-off until the vehicle disarms, or is in a mode that someone else chose."""
+
+    def __init__(self, flight: Procedures) -> None:
+        self._flight, self._vehicle = flight, flight.vehicle
+        self._modes: tuple[int, ...] = ()  # in which it may be, after our flight has ended in the air
+        self._is_heard = True
+
+    @property
+    def is_ours(self) -> bool:
+        """After our flight has ended."""
+        return self._is_heard and self._vehicle.armed and self._vehicle.mode in self._modes
+
+    def note_end(self, is_taken_over: bool) -> None:
+        firmware = self._vehicle.firmware
+        ours = self._vehicle.mode, firmware.companion_mode, firmware.hold_mode, firmware.land_mode
+        self._modes = () if is_taken_over else ours
+
+    def review(self, is_heard: bool) -> None:
+        self._is_heard = is_heard
+        if not (self._vehicle.armed and self._vehicle.mode in self._modes):
+            self._modes = ()
+
+    def insist(self) -> Steps:
+        """In a silence only once, since it may by now have found a safety pilot."""
+        for _ in reviews(COMMAND_TIMEOUT_S):
+            self._flight.helm.outbox.append(self._vehicle.firmware.stop_motors())
+            yield
+            if not self.is_ours:
+                return
+        raise FlightFailed("the vehicle did not stop its motors")

@@ -7,6 +7,7 @@ from typing import TypeVar
 from autopilot.events import Event
 from autopilot.flight import moves
 from autopilot.flight.authority import Authority
+from autopilot.flight.datum import Datum
 from autopilot.flight.guard.guard import STOP, Guard, Wish
 from autopilot.flight.helm import Helm, Steps, reviews
 from autopilot.flight.reference import Target
@@ -48,6 +49,8 @@ class Procedures:
         self.guard = guard
         self.reference = guard.intent
         self.stick = Stick()
+        self.datum = Datum(learner, session)
+        self.least_return_m = 0.0  # the height below which it does not fly home
         self.unguarded: str | None = "on the ground"  # why the guard has to keep out
         self.recovering = self._is_stopping = False
         self.cramped = False  # there is room for the firmware's loop only

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from itertools import chain
 
-from autopilot.errors import FlightFailed
+from autopilot.errors import NEVER_FLEW, FlightFailed
 from autopilot.firmware.base import SETPOINT_TIMEOUT_S
 from autopilot.flight import landing, piloting
 from autopilot.flight.following import follow_path
@@ -42,6 +42,8 @@ class Sequencer:
         self.outcome: Outcome | None = None
         self.failure: str | None = None
         self.absence = piloting.Absence(procedures)
+        self.reprieves = piloting.Reprieves(procedures)
+        self._motor_stop = piloting.MotorStop(procedures)
         self._procedures = procedures
         self._helm = procedures.helm
         self._vehicle = procedures.session.vehicle
@@ -50,13 +52,25 @@ class Sequencer:
         self._steps: Steps | None = None
         self._active = False  # between a take-off request and an outcome
         self._flew = False
-        self._warned_of_stick = self._rebooted = self._reprieved = False
+        self._warned_of_stick = self._rebooted = self._is_final = False
         self._sank: State | None = None  # when the firmware's landing last made progress
         self._tilted_s = self._lost_s = 0.0
 
     @property
     def busy(self) -> bool:
         return self._active or bool(self._requests) or self._steps is not None
+
+    @property
+    def can_hold(self) -> bool:
+        return (
+            self._active
+            and piloting.can_hold(self._procedures)
+            and (not self._must_end or self.reprieves.has_one)
+        )
+
+    @property
+    def _must_end(self) -> bool:
+        return self._is_final or self.failure is not None
 
     def submit(self, request: Task) -> None:
         self._accepted += 1
@@ -66,8 +80,11 @@ class Sequencer:
             self._stop_motors()
         elif isinstance(request, Land) and request.interrupt and self._active:
             self._procedures.tell("interrupted", request.interrupt)
-            if not (request.home and self.failure):  # a failing flight knows better where it can get to
-                self._land_now(request.home)
+            self._is_final |= request.final
+            if request.home:
+                self._come_home()
+            else:
+                self._land_now()
         elif isinstance(request, Land) and request.interrupt:
             self._requests.clear()
             self.finished_requests = self._accepted
@@ -108,6 +125,7 @@ class Sequencer:
         elif self._active and age_s > MAX_SILENCE_S and self._procedures.phase == Phase.WAITING:
             self._end(Outcome.ABORTED, "telemetry stopped")
         self.absence.review()
+        self._motor_stop.review(is_heard=age_s < MAX_BLIND_S)
         self._steps = self._steps or self._next_steps()
         try:
             if self._steps is not None:
@@ -167,26 +185,35 @@ class Sequencer:
         self._requests.clear()
         if not self._active or phase in (Phase.HOLDING, Phase.PILOTED):
             return
-        if piloting.can_hold(procedures) and not self.failure:
+        if self.can_hold and self._must_end:
+            self._steps = chain(self.reprieves.take(), self._land(home=phase == Phase.RETURNING))
+        elif self.can_hold:
             self._steps = piloting.hold(procedures)
-        elif piloting.can_hold(procedures) and not self._reprieved:
-            self._reprieved = True
-            self._steps = chain(piloting.reprieve(procedures), self._land(home=phase == Phase.RETURNING))
         elif phase in (Phase.RETURNING, Phase.LANDING):
-            procedures.tell("hold_refused", f"It cannot hold: {self.failure or 'it has touched down'}")
+            procedures.tell("hold_refused", "It is too late to hold")
         else:
             self._land_now()  # it has hardly left the ground
+
+    def _come_home(self) -> None:
+        procedures = self._procedures
+        if self._must_end or not piloting.can_hold(procedures):
+            procedures.tell("home_refused", "It cannot turn for home now")
+        else:
+            self._requests.clear()
+            self._steps = chain(
+                piloting.hold(procedures) if procedures.unguarded else (), self._land(home=True)
+            )
 
     def _stop_motors(self) -> None:
         """No setpoint follows, so if the command is lost the firmware's failsafe has the vehicle."""
         procedures = self._procedures
         self._requests.clear()
-        if not self._active and self.outcome in (None, Outcome.LANDED, Outcome.TAKEN_OVER):
+        if not (self._active or self._motor_stop.is_ours):
             procedures.tell("stop_refused", "The motors are not ours to stop")
             return
         falls = self._vehicle.airborne and procedures.state.height_m > MIN_FALL_M
         self._end(Outcome.CRASHED if falls else Outcome.ABORTED, "the pilot stopped the motors")
-        self._steps = self._helm.stop_motors()
+        self._steps = self._motor_stop.insist()
 
     def _carry_out(self, request: Task) -> Steps:
         procedures = self._procedures
@@ -194,7 +221,8 @@ class Sequencer:
             if self._active:
                 raise FlightFailed("asked to take off while flying")
             self._active, self.outcome, self.failure = True, None, None
-            self._flew = self._warned_of_stick = self._rebooted = self._reprieved = False
+            self._flew = self._warned_of_stick = self._rebooted = self._is_final = False
+            self.reprieves = piloting.Reprieves(procedures)
             yield from take_off(procedures, request, self._requests)
         elif isinstance(request, Land):
             yield from self._land(request.home)
@@ -215,14 +243,14 @@ class Sequencer:
             yield from landing.fly_home(self._procedures)
         yield from landing.land(self._procedures)
         if not self._flew:
-            self._end(Outcome.ABORTED, self.failure or "stopped before take-off")
+            self._end(Outcome.ABORTED, self.failure or NEVER_FLEW)
         else:
             self._end(Outcome.ABORTED if self.failure else Outcome.LANDED, self.failure)
 
     def _land_now(self, home: bool = False) -> None:
         self._requests.clear()
         if (phase := self._procedures.phase) != Phase.LANDING:
-            self._steps = self._land(home and phase in FLYING and phase != Phase.TAKING_OFF)
+            self._steps = self._land(home and phase != Phase.TAKING_OFF)
 
     def _watch_vehicle(self, age_s: float) -> None:
         vehicle, state, phase = self._vehicle, self._procedures.state, self._procedures.phase
@@ -271,6 +299,7 @@ class Sequencer:
 
     def _end(self, outcome: Outcome, failure: str | None) -> None:
         self._helm.let_go()
+        self._motor_stop.note_end(outcome == Outcome.TAKEN_OVER)
         self._requests.clear()
         self._steps, self._active, self._sank = None, False, None
         self.outcome, self.failure, self.finished_requests = outcome, failure, self._accepted

@@ -15,6 +15,7 @@ from autopilot.mission.requests import Follow, TakeOff, Task
 from autopilot.status import Phase
 
 READY_TIMEOUT_S = 90.0  # a GPS fix can take a minute
+COCKPIT_TIMEOUT_S = 5.0  # its pilot has seen the checks pass, and after this may walk over to look
 LIFT_OFF_M = 1.5
 LIFTED_SHARE = 0.6  # of that height, at which the firmware's take-off is over
 LIFT_OFF_TIMEOUT_S = 15.0
@@ -62,25 +63,25 @@ def _check(flight: Procedures, request: TakeOff, later: Sequence[Task]) -> Steps
     flight.phase, session = Phase.CHECKING, flight.session
 
     def unready() -> str | None:
-        return session.unready(flight.time_s - flight.learner.oldest_input_s)
+        return session.unready(flight.time_s - flight.learner.oldest_input_s) or flight.datum.objection
 
-    if not (yield from wait(lambda: unready() is None, READY_TIMEOUT_S)):
+    timeout_s = COCKPIT_TIMEOUT_S if flight.settings.has_cockpit else READY_TIMEOUT_S
+    if not (yield from wait(lambda: unready() is None, timeout_s)):
         raise FlightFailed(f"the vehicle is not ready: {unready()}")
     if flight.vehicle.airborne:
         raise FlightFailed("the vehicle is already in the air, and we take control only on the ground")
     findings = session.findings()
     if findings and findings[0].severity == Severity.DANGER:
         raise FlightFailed(f"not safe to fly: {findings[0]} (see `autopilot check`)")
-    space, (north, east, _) = (
-        session.space(flight.learner.memory.senses.origin_m.tolist()),
-        flight.state.position_m,
-    )
+    space, (north, east, _) = session.space(flight.datum.origin_m), flight.state.position_m
     routes_m = {"the take-off": np.array(((north, east, 0.0), (north, east, request.height_m)))}
     routes_m |= {task.path.name: task.path.points[:, :3] for task in later if isinstance(task, Follow)}
     for name, route_m in routes_m.items():
         if objection := (yield from searched(search_objection(space, route_m))):
             raise FlightFailed(f"{name} {objection}")
     flight.guard.begin_flight(space)
+    flight.datum.note_take_off()
+    flight.least_return_m = request.height_m if flight.settings.has_cockpit else 0.0
     if session.ban and flight.settings.controller == "learned":
         flight.tell("learned_loop_withheld", f"Flying on the firmware's loop only: {session.ban}")
 

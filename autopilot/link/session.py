@@ -12,6 +12,7 @@ from autopilot.link.fence import FenceReader
 from autopilot.link.streams import Streams
 from autopilot.link.whereabouts import Whereabouts
 from autopilot.mavlink import Message, command, mavlink
+from autopilot.mission.plane import Anchor
 from autopilot.mission.requests import Settings
 from autopilot.mission.site import MAX_DISTANCE_M
 from autopilot.mission.space import Space
@@ -44,7 +45,7 @@ class Session:
         self._baud, self._watch_only = settings.baud, settings.watch_only
         self._heartbeat_s = self._ask_s = self._findings_s = self._now_s = 0.0
         self._places_deg = settings.site.places_deg()
-        self._whereabouts = Whereabouts(vehicle, decoder)
+        self.whereabouts = Whereabouts(vehicle, decoder)
         self._wants_place = False
         self.restart()
 
@@ -120,7 +121,7 @@ class Session:
         if lacking := self.lacking(age_s):
             return lacking
         unread = self._fence.unready(self._now_s)  # asked in any case, since the cure may be another fence
-        return self._unplaced() or unread
+        return self.unplaced() or unread
 
     def lacking(self, age_s: float) -> str | None:
         """What the vehicle has yet to tell us. `age_s` is that of the stalest telemetry in use."""
@@ -138,7 +139,7 @@ class Session:
 
     def space(self, origin_m: Sequence[float]) -> Space:
         """Where it may fly, from a take-off point in the estimator's NED frame. Not while `unready`."""
-        anchor, here_m = self._whereabouts.anchor(origin_m), self._whereabouts.here_m(origin_m)
+        anchor, here_m = self.whereabouts.anchor(origin_m), self.whereabouts.here_m(origin_m)
         return fenced(self._site.space(anchor), self._fence.rules, self._fence.shapes, anchor, here_m)
 
     def link_objection(self) -> str | None:
@@ -151,13 +152,16 @@ class Session:
             return f"the link's delay is over {MAX_LEARNED_DELAY_S * 1e3:.0f} ms"
         return None
 
-    def _unplaced(self) -> str | None:
+    def fresh_anchor(self, origin_m: Sequence[float]) -> Anchor | None:
+        """For the plane around this point. Without one, the vehicle is asked for its place."""
+        self._wants_place = not self.whereabouts.is_fresh
+        return None if self._wants_place else self.whereabouts.anchor(origin_m)
+
+    def unplaced(self) -> str | None:
         """Why geographic coordinates cannot be used."""
         if not (len(self._places_deg) or self._fence.shapes):
             return None
-        anchor = self._whereabouts.anchor((0.0, 0.0))
-        if anchor is None or not self._whereabouts.is_fresh:
-            self._wants_place = True
+        if (anchor := self.fresh_anchor((0.0, 0.0))) is None:
             return "it has no latitude and longitude, which the site or its own fence needs"
         if (far_m := np.hypot(*anchor.to_plane(self._places_deg).T).max(initial=0.0)) > MAX_DISTANCE_M:
             return f"part of the site is {far_m / 1e3:.0f} km from it: coordinates go latitude first"

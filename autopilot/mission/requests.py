@@ -61,6 +61,7 @@ class Land(Table):
     kind: Literal["land"] = "land"
     home: bool = False  # first fly back to the site's landing spot
     interrupt: str | None = None  # why it may not wait for the requests before it
+    final: bool = False  # a Hold only puts it off
 
 
 class Steer(Table):

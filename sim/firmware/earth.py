@@ -19,11 +19,13 @@ def to_global(north_m: float, east_m: float, down_m: float) -> tuple[int, int, i
     )
 
 
-def to_local(latitude_deg: float, longitude_deg: float) -> tuple[float, float]:
+def to_local(
+    latitude_deg: float, longitude_deg: float, origin_m: tuple[float, float] = (0.0, 0.0)
+) -> tuple[float, float]:
     """Metres north and east."""
     return (
-        (latitude_deg - ORIGIN_LATITUDE_DEG) * _NORTH_M_PER_DEG,
-        (longitude_deg - ORIGIN_LONGITUDE_DEG) * _EAST_M_PER_DEG,
+        (latitude_deg - ORIGIN_LATITUDE_DEG) * _NORTH_M_PER_DEG - origin_m[0],
+        (longitude_deg - ORIGIN_LONGITUDE_DEG) * _EAST_M_PER_DEG - origin_m[1],
     )
 
 

@@ -41,6 +41,7 @@ def _centidegrees(angle_rad: float) -> int:
 
 class Telemetry:
     def __init__(self, state: State, port: Port, navigator: Navigator) -> None:
+        self.origin_m = (0.0, 0.0)  # the estimator's, north and east of where it was at the first boot
         self._state, self._port, self._navigator = state, port, navigator
         self._estimate, self._imu = state.estimate, state.imu
 
@@ -85,7 +86,7 @@ class Telemetry:
         position_m = self._estimate.position_m.tolist()
         return mavlink.MAVLink_global_position_int_message(
             self._port.uptime_ms(),
-            *to_global(*position_m),
+            *self._to_global(*position_m),
             round((self._navigator.home_m.item(2) - position_m[2]) * 1000),
             *_int16(self._estimate.velocity_mps.tolist(), 100),
             _centidegrees(self._navigator.yaw_rad),
@@ -102,7 +103,7 @@ class Telemetry:
         return mavlink.MAVLink_gps_raw_int_message(
             now_us,
             mavlink.GPS_FIX_TYPE_RTK_FIXED if wander_m < RTK_WANDER_M else mavlink.GPS_FIX_TYPE_3D_FIX,
-            *to_global(*estimator.fix_m.tolist()),
+            *self._to_global(*estimator.fix_m.tolist()),
             eph=70,
             epv=110,
             vel=min(round(math.hypot(north_mps, east_mps) * 100), UNKNOWN),
@@ -113,12 +114,14 @@ class Telemetry:
         )
 
     def origin(self) -> Message:
-        return mavlink.MAVLink_gps_global_origin_message(*to_global(0.0, 0.0, 0.0), self._port.uptime_us())
+        return mavlink.MAVLink_gps_global_origin_message(
+            *self._to_global(0.0, 0.0, 0.0), self._port.uptime_us()
+        )
 
     def home(self) -> Message:
         home_m = self._navigator.home_m.tolist()
         return mavlink.MAVLink_home_position_message(
-            *to_global(*home_m), *home_m, (1, 0, 0, 0), 0, 0, 0, self._port.uptime_us()
+            *self._to_global(*home_m), *home_m, (1, 0, 0, 0), 0, 0, 0, self._port.uptime_us()
         )
 
     def vfr_hud(self) -> Message:
@@ -227,3 +230,6 @@ class Telemetry:
             min(round(body.load * airframe.full_current_a * 100), MAX_INT16),
             max(round(body.charge * 100), 0),
         )
+
+    def _to_global(self, north_m: float, east_m: float, down_m: float) -> tuple[int, int, int]:
+        return to_global(north_m + self.origin_m[0], east_m + self.origin_m[1], down_m)

@@ -8,7 +8,7 @@ export const COLOURS = Object.fromEntries(
 );
 export const FROZEN_S = 0.35;
 
-const CUT_OFF = { tone: "bad", title: "No connection", detail: "Without a pilot the vehicle brakes, holds, and then flies home", prompt: "" };
+const CUT_OFF = { tone: "bad", title: "No connection", detail: "The vehicle brakes by itself. Keep it in sight: it flies home only if the program is still running", prompt: "" };
 const CONNECTING = { tone: "idle", title: "Connecting", detail: "", prompt: "" };
 
 /** `videoS` is the stamp of the camera's frame on show, or null in a view without it. */

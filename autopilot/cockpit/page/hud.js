@@ -24,6 +24,7 @@ function list(element, items, ...fields) {
 export class Hud {
   #buttons = [...document.querySelectorAll("[data-action]")];
   #isJustWatching = false;
+  #trouble = [];
 
   constructor(link, controls) {
     Object.assign(this, { link, controls });
@@ -35,7 +36,10 @@ export class Hud {
 
   offerHeadset(enter) {
     $("enter-vr").hidden = false;
-    $("enter-vr").onclick = enter;
+    $("enter-vr").onclick = () => {
+      this.#trouble = [];
+      enter().catch((error) => (this.#trouble = [`The headset did not start: ${error.message}`]));
+    };
   }
 
   show(shown) {
@@ -45,7 +49,7 @@ export class Hud {
     document.body.classList.toggle("engaged", shown.isEngaged);
     $("banner").dataset.tone = shown.tone;
     for (const part of ["title", "detail", "prompt"]) write($(part), shown[part]);
-    list($("alerts"), shown.alerts.map((text) => ({ text })), "text");
+    list($("alerts"), [...shown.alerts, ...this.#trouble].map((text) => ({ text })), "text");
     write($("view-name"), shown.viewName);
 
     this.#showPairing(shown);

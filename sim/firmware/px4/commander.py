@@ -312,7 +312,7 @@ class Px4(Firmware):
             self.navigator.hold()
             return
         if math.isfinite(command.latitude_deg + command.longitude_deg):
-            north_m, east_m = to_local(command.latitude_deg, command.longitude_deg)
+            north_m, east_m = to_local(command.latitude_deg, command.longitude_deg, self.telemetry.origin_m)
         self.navigator.climb_to(goal_m, (north_m, east_m, goal_m))
 
     def _check_battery(self) -> None:

@@ -14,6 +14,11 @@ from tests.autopilot.serving import live, wait_for
 pytestmark = [live, needs_browser]
 
 MARKUP = "<img src=x onerror=alert(1)>"
+POINT_AT_STOP = """() => {
+    const [hand, head] = [headset.controllers.right, headset.position];
+    hand.position.set(head.x + 0.48, head.y - 0.85, head.z - 0.3);
+    hand.quaternion.set(0, 0, 0, 1);
+}"""
 GAMEPAD = """
 window.pad = {connected: false, mapping: "standard", axes: [0, 0, 0, 0]};
 pad.buttons = Array.from({length: 17}, () => ({pressed: false}));
@@ -155,6 +160,14 @@ def test_in_a_headset_with_a_camera_and_then_a_second_flight_by_touch(tmp_path):
             cure()
             wait_for(lambda: is_resting(rig))  # although the grip and the stick are still held
         let_go()
+
+        # One long pull at the panel's last button only asks, although the confirmation appears under the ray.
+        page.evaluate(POINT_AT_STOP)
+        press("right", "trigger")
+        page.locator("#confirm:not([hidden])").wait_for(state="attached")
+        page.wait_for_timeout(1500)
+        assert rig.simulator.verdict().armed
+        press("right", "trigger", 0)
         press("left", "x-button")
         says(page, "Landed and disarmed")
         verdict = rig.simulator.verdict()

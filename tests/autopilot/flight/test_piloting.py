@@ -8,7 +8,7 @@ import pytest
 from autopilot.mission.requests import Hold, Land, Steer, StopMotors, TakeOff
 from autopilot.status import TICK_S, Outcome, Phase
 from kernels.geometry import z_axis
-from sim.world import Hit, MotorFault, Pilot
+from sim.world import Hit, LinkLoss, MotorFault, Pilot, Reboot
 from tests.autopilot.flying import Flight, both_firmwares
 
 TAKE_OFF = TakeOff(height_m=4, arm=True)
@@ -141,6 +141,54 @@ def test_a_landing_that_cannot_wait_is_put_off_once_and_briefly():
     assert not flight.simulator.verdict().armed
 
 
+def test_the_way_home_and_the_way_down_can_each_be_held_once_even_after_ctrl_c():
+    flight = holding()
+    steer(flight, 3, east_mps=3)
+    flight.loop.decider.sequencer.turn_back("the battery is low")
+    for phase in (Phase.RETURNING, Phase.LANDING):
+        flight.until(lambda phase=phase: flight.phase == phase).run(0.5)
+        assert ask(flight, Hold(), 4).loop.status().resumes_in_s == pytest.approx(6, abs=0.3)
+        assert (flight.run(7).phase, flight.loop.status().can_hold) == (phase, False)
+    flight = ask(ask(holding(), Land(interrupt="Ctrl-C", final=True), 1), Hold())
+    steer(flight, 11, east_mps=1)
+    assert flight.phase == Phase.LANDING
+
+
+def test_home_is_obeyed_from_the_end_of_a_landing_and_is_flown_above_heads():
+    flight = holding()
+    steer(flight, 4, north_mps=3)
+    ask(flight, LAND).until(lambda: flight.simulator.height_m < 0.8)
+    start_s = flight.simulator.time_s
+    assert ask(flight, Land(home=True, interrupt="asked")).result()["outcome"] == "landed"
+    north_m, _, down_m = flight.truth(start_s).position_m.T
+    assert abs(north_m[-1]) < 1
+    assert down_m[(north_m > 1.5) & (north_m < north_m[0] - 1)].max() < -3.5
+
+
+@both_firmwares
+def test_a_change_of_battery_does_not_move_the_site(firmware):
+    flight = holding(firmware, obstacle=[{"box_min": [20, -45, 0], "box_max": [21, 45, 40]}])
+    steer(flight, 4, north_mps=2.5)
+    ask(flight, LAND).until(lambda: flight.loop.outcome)
+    flight.simulator.start_mission([Reboot()])
+    flight.run(4).until(lambda: flight.loop.status().lacking is None)
+    ask(flight, TAKE_OFF).until(lambda: flight.phase == Phase.HOLDING)
+    assert steer(flight, 8, north_mps=4).position_m[0] > 13
+    assert flight.simulator.verdict().min_clearance_m > 0.5
+
+
+def test_without_a_place_on_earth_a_restart_elsewhere_forbids_a_take_off_and_promptly():
+    flight = Flight(settings={"pilot_timeout_s": 60}, plan=False)
+    receive = flight.wire.receive
+    flight.wire.receive = lambda data: [m for m in receive(data) if m.get_type() != "GLOBAL_POSITION_INT"]
+    ask(flight, TAKE_OFF).until(lambda: flight.phase == Phase.HOLDING)
+    steer(flight, 2, north_mps=2.5)
+    ask(flight, LAND).until(lambda: flight.loop.outcome)
+    flight.simulator.start_mission([Reboot()])
+    assert "lost the site" in flight.run(20).loop.status().lacking
+    assert "lost the site" in ask(flight, TAKE_OFF, 6).loop.status().failure
+
+
 def test_a_hit_suspends_the_sticks_until_it_has_recovered():
     flight = holding()
     steer(flight, 2, north_mps=2)
@@ -170,3 +218,12 @@ def test_the_motors_of_a_safety_pilot_are_not_ours_to_stop():
     flight.until(lambda: flight.loop.outcome == Outcome.TAKEN_OVER)
     assert ask(flight, StopMotors(), 1).simulator.verdict().armed
     assert "stop_refused" in flight.kinds()
+
+
+@pytest.mark.parametrize("is_taken", [False, True])
+def test_after_a_lost_link_they_are_ours_only_if_nobody_took_over_meanwhile(is_taken):
+    flight = holding(transmitter=True)
+    steer(flight, 3, up_mps=2.5)
+    flight.simulator.start_mission([LinkLoss(duration_s=12), *[Pilot(t_s=5, mode="position")] * is_taken])
+    assert ask(flight.run(11), StopMotors(), 3).simulator.verdict().armed  # nobody can tell yet
+    assert ask(flight, StopMotors(), 0.5).simulator.verdict().armed == is_taken

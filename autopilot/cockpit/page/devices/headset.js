@@ -9,6 +9,7 @@ export class Headset {
   help = "";
   session = null;
   #reading = reading({ tracked: false });
+  #pulled = []; // for each trigger that is down: its action, or false
   #measuring = new Set();
 
   constructor(xr, onChange, onPlug) {
@@ -29,7 +30,7 @@ export class Headset {
     session.addEventListener("inputsourceschange", this.onPlug);
     session.addEventListener("end", () => ((this.session = null), lose()));
     this.session = session;
-    await this.xr.setSession(session);
+    await this.xr.setSession(session).catch((error) => session.end().then(() => Promise.reject(error)));
   }
 
   /** Poses can be read only within a frame. `pointAt` gives the action under a controller's ray. */
@@ -51,7 +52,10 @@ export class Headset {
     const stop = is(left, TRIGGER) && is(right, TRIGGER);
     const pointed = hands.map((hand, side) => {
       const action = pointAt(side, hand && frame.getPose(hand.targetRaySpace, space)?.transform);
-      return is(hand, TRIGGER) && !stop && action;
+      // A pull is spent on what it began on, since the panel may put another button under the same ray.
+      const began = this.#pulled[side];
+      const isAtIt = !stop && (began === undefined || began === action);
+      return (this.#pulled[side] = is(hand, TRIGGER) ? isAtIt && (action ?? false) : undefined);
     });
     const buttons = { take_off: is(right, LOWER), hold: is(right, UPPER), land: is(left, LOWER), home: is(left, UPPER) };
     this.#reading = reading({
