@@ -16,9 +16,9 @@ WORLD = {"wind": {"speed_mps": 0}, "sensors": {"navigation": "mocap", "vibration
 processes = multiprocessing.get_context("spawn")
 
 
-def simulate(ports):
+def simulate(ports, speed=1.0):
     sim.compile_kernels()
-    with Server(sim.World(**WORLD), 0, f"udpin:{LOOPBACK}:0") as server:
+    with Server(sim.World(**WORLD), 0, f"udpin:{LOOPBACK}:0", speed) as server:
         ports.put(server.port)
         server.run(Event())
 

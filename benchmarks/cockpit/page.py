@@ -34,11 +34,11 @@ class Page:
     async def order(self, command):
         await self.say({"kind": "order", "command": command, "sent_s": time.monotonic()})
 
-    async def pair(self, **secret):
+    async def pair(self, timeout_s=20, **secret):
         """Returns the answer."""
         first = len(self.reports)
         await self.say({"kind": "pair", **secret})
-        await self.until(lambda _: any(report["pairing"] for report in self.reports[first:]))
+        await self.until(lambda _: any(report["pairing"] for report in self.reports[first:]), timeout_s)
         return next(report["pairing"] for report in self.reports[first:] if report["pairing"])
 
     async def until(self, condition, timeout_s=20):

@@ -20,8 +20,9 @@ from sim.server import Server
 SPEED = 3.0
 LOOPBACK = "127.0.0.1"
 
-# Each starts several processes that keep time, so they take turns.
+# Each starts several processes that keep time, so they take turns, in two queues.
 live = pytest.mark.xdist_group("live")
+live_cockpit = pytest.mark.xdist_group("live-cockpit")
 
 
 @contextmanager

@@ -9,9 +9,9 @@ from PIL import Image
 from autopilot.drivers.replay import replay
 from tests.autopilot.cockpit.browsing import HEADSET, IWER, WALL_M, cockpit, fly, needs_browser, says
 from tests.autopilot.cockpit.filming import COLOUR, camera
-from tests.autopilot.serving import live, wait_for
+from tests.autopilot.serving import live_cockpit, wait_for
 
-pytestmark = [live, needs_browser]
+pytestmark = [live_cockpit, needs_browser]
 
 MARKUP = "<img src=x onerror=alert(1)>"
 POINT_AT_STOP = """() => {

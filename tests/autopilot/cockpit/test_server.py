@@ -29,9 +29,9 @@ from autopilot.status import Phase, Status
 from autopilot.telemetry.state import State
 from benchmarks.cockpit.page import input_at, opened
 from tests.autopilot.cockpit.filming import camera, jpeg
-from tests.autopilot.serving import free_port, in_thread
+from tests.autopilot.serving import free_port, in_thread, live_cockpit
 
-pytestmark = pytest.mark.xdist_group("cockpit")
+pytestmark = live_cockpit
 
 LOST = State(0.0, (math.nan, 0.0, -5.0), (math.inf, 0.0, 0.0), (1.0, 0.0, 0.0, 0.0), (0.0, 0.0, 0.0), 0.0)
 HOLDING = Status(Phase.HOLDING, {}, vehicle="PX4", armed=True, state=LOST)
