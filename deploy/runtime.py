@@ -27,6 +27,8 @@ UNUSED = (
     "packages/pymavlink/message_definitions",
     "packages/pymavlink/dialects/*/*.xml",
     "packages/*.data",
+    # Optional, and on 32 bits loading one makes the whole process flush tiny numbers to zero.
+    *(f"packages/{name}/*.so" for name in ("frozenlist", "propcache", "yarl")),
 )
 
 

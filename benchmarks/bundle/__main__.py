@@ -42,9 +42,7 @@ def count(root, variables):
     )
     marks = np.array([int(line.split()[1]) for line in done.stderr.splitlines() if line.startswith(b"mark ")])
     ticks = marks[1::2] - marks[::2]
-    print(
-        f"Instructions in {len(ticks)} ticks: mean {ticks.mean():,.0f}, median {np.median(ticks):,.0f}, most {ticks.max():,}"
-    )
+    print(f"Instructions in {len(ticks)} ticks: mean {ticks.mean():,.0f}, most {ticks.max():,}")
 
 
 async def pilot(url, code):
@@ -83,9 +81,7 @@ def fly(root, variables):
                 print(notes, file=sys.stderr)
     result = json.loads(output)
     told = {event["kind"] for event in result["events"]}
-    print(
-        f"From the cockpit: {result['outcome']}; piloted: {'pilot_start' in told}; compiled: {kernels() != before}"
-    )
+    print(f"Cockpit: {result['outcome']}; flown: {'pilot_start' in told}; compiled: {kernels() != before}")
 
 
 def main(archive):
