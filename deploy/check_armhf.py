@@ -15,6 +15,8 @@ from pathlib import Path
 FROM_DEBIAN = {"cryptography", "matplotlib", "numba", "numpy"}
 # This one has none either, but is pure Python once its optional log indexer is left out.
 FROM_SOURCE = {"pymavlink"}
+# This one needs only numpy, and its later releases ask for a newer one than Debian's.
+WITHOUT_DEPENDENCIES = {"pyulog": "pyulog==1.0.1"}
 
 PIP = (sys.executable, "-m", "pip", "--quiet")
 TARGET = ("--python-version=3.11", "--platform=manylinux2014_armv7l", "--platform=manylinux_2_31_armv7l")
@@ -42,9 +44,10 @@ def check_wheels(requirements: dict[str, str], scratch: Path) -> None:
         f"--wheel-dir={scratch}",
     ]
     subprocess.run([*PIP, *build, *sources], check=True, env=os.environ | {"PYMAVLINK_FAST_INDEX": "0"})
-    wanted = [requirement for name, requirement in requirements.items() if name not in FROM_DEBIAN]
+    wanted = [requirements[name] for name in requirements.keys() - FROM_DEBIAN - WITHOUT_DEPENDENCIES.keys()]
     download = ["download", "--only-binary=:all:", *TARGET, f"--find-links={scratch}", f"--dest={scratch}"]
     subprocess.run([*PIP, *download, *wanted], check=True)
+    subprocess.run([*PIP, *download, "--no-deps", *WITHOUT_DEPENDENCIES.values()], check=True)
 
 
 def main() -> None:

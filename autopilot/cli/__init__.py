@@ -7,7 +7,8 @@ import click
 
 from autopilot.cli.board import bundle, selftest, serve
 from autopilot.cli.fit import fit
-from autopilot.cli.offline import learn, replay
+from autopilot.cli.learn import learn
+from autopilot.cli.offline import replay
 from autopilot.cli.simulated import demo, sim, trial
 from autopilot.cli.vehicle import check, fly, watch
 from autopilot.errors import BadInput, FlightFailed

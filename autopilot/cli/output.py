@@ -19,7 +19,6 @@ from autopilot.knowledge.estimate import QUANTITIES, Estimates
 
 if TYPE_CHECKING:
     from autopilot.drivers.check import Survey
-    from autopilot.drivers.logs import LearnedLog
 
 Item = TypeVar("Item")
 
@@ -42,14 +41,16 @@ def print_json(result: dict[str, Any]) -> None:
     click.echo(json.dumps(result))
 
 
-def estimates_table(estimates: Estimates) -> Table:
+def estimates_table(estimates: Estimates, needs: dict[str, str] | None = None) -> Table:
     table = Table("Learned", box=None, pad_edge=False)
     table.add_column("", justify="right")
     table.add_column("95 % interval")
     for name, estimate in estimates.items():
         quantity = QUANTITIES[name]
         if estimate is None:
-            table.add_row(quantity.title, "-", Text(f"needs {quantity.needs}", "dim"))
+            table.add_row(
+                quantity.title, "-", Text(f"needs {(needs or {}).get(name, quantity.needs)}", "dim")
+            )
         else:
             value, low, high = map(quantity.format, estimate)
             table.add_row(quantity.title, Text(value, "bold"), f"{low} to {high}")
@@ -115,15 +116,6 @@ def print_flights(flights: list[dict[str, Any]]) -> None:
         click.echo(
             outcomes + (f"; median error {_centimetres(statistics.median(errors_m))}" if errors_m else "")
         )
-
-
-def print_log(log: "LearnedLog") -> None:
-    results.print(
-        Text(f"{log.path}: {log.firmware}, {log.flown_s:.0f} s of usable flight", "bold"), soft_wrap=True
-    )
-    print_estimates(log.estimates)
-    for event in log.events:
-        click.echo(f"{event.time_s - log.start_s:8.1f} s  {event.text}")
 
 
 def print_survey(survey: "Survey", changes: dict[str, tuple[float, float]]) -> None:

@@ -15,7 +15,7 @@ from typing import BinaryIO, Literal
 
 from pydantic import FiniteFloat, NonNegativeInt, TypeAdapter, ValidationError
 
-from autopilot.errors import BadInput
+from autopilot.errors import BadInput, about
 from autopilot.mavlink import Message
 from autopilot.mission.files import Table
 from autopilot.mission.requests import REQUEST, Request, Settings
@@ -129,7 +129,8 @@ def _ticks(inputs_path: Path, tlog_path: Path) -> Iterator[Tick]:
                 now_s, received, sent = _TICK.validate_json(line)
             except ValidationError as error:
                 raise BadInput(f"{inputs_path}: line {number} is damaged") from error
-            frames = list(islice(messages, received + sent))
+            with about(tlog_path):
+                frames = list(islice(messages, received + sent))
             if len(frames) < received + sent:
                 return
             yield Tick(now_s, frames[:received], requests, [bytes(m.get_msgbuf()) for m in frames[received:]])

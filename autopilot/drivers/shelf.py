@@ -1,7 +1,9 @@
 """The folder of saved knowledge: one file for each vehicle, and simulated ones apart."""
 
+import contextlib
+import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from os import PathLike
 from pathlib import Path
@@ -18,6 +20,7 @@ from kernels.snapshot import read_snapshot, write_snapshot
 
 FORMAT = 1
 FIELDS = tuple(name for name in Knowledge.model_fields if name != "kind")
+CURVE_FIELDS, CURVE_TOLERANCE = ("curve_names", "curve_values"), 0.005
 MAX_BYTES = 4 << 20  # twenty times a full one
 NAME = re.compile(r"\w[\w -]{0,63}")
 
@@ -32,6 +35,8 @@ class Slot:
 
     path: Path
     owner: str  # the firmware's name, then a hyphen and the hardware id if the vehicle gives one
+    # Those of the parameters that decide what a throttle does which the vehicle has reported.
+    curve: dict[str, float] = field(default_factory=dict)
 
     def load(self) -> Knowledge | None:
         """None if there is none yet. Raises SetAside, or OSError if it can be neither read nor moved."""
@@ -44,20 +49,36 @@ class Slot:
             knowledge = Knowledge(**{name: array.tolist() for name, array in zip(FIELDS, arrays)})
             if not all(a == b for a, b in zip(str(owner).split("-"), self.owner.split("-"))):
                 raise ValueError(f"{self.path} is from another vehicle")
+            saved = self._saved_curve()
+            for name in saved.keys() & self.curve.keys():
+                if not math.isclose(saved[name], self.curve[name], abs_tol=CURVE_TOLERANCE):
+                    raise ValueError(
+                        f"{self.path} was learned with {name} at {saved[name]:g}, not {self.curve[name]:g}"
+                    )
         except ValidationError as error:
             raise self._set_aside(f"{self.path} has an impossible {error.errors()[0]['loc'][0]}") from error
         except (ValueError, MemoryError) as error:
             raise self._set_aside(str(error)) from error
         self.owner = max(self.owner, str(owner), key=len)  # a log without the id must not erase it
+        self.curve = saved | self.curve
         return knowledge
 
     def save(self, knowledge: Knowledge) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         arrays = {name: np.array(getattr(knowledge, name)) for name in FIELDS}
-        write_snapshot(self.path, FORMAT, arrays | {"owner": self.owner})
+        curve = dict(
+            zip(CURVE_FIELDS, (np.array(list(self.curve), str), np.array(list(self.curve.values()), float)))
+        )
+        write_snapshot(self.path, FORMAT, arrays | {"owner": self.owner} | curve)
 
     def disown(self) -> SetAside:
         return self._set_aside(f"{self.path} does not fit how this vehicle flies")
+
+    def _saved_curve(self) -> dict[str, float]:
+        with contextlib.suppress(ValueError, TypeError):  # a file need not have it
+            names, values = read_snapshot(self.path, FORMAT, CURVE_FIELDS)
+            return dict(zip(map(str, names), map(float, values)))
+        return {}
 
     def _set_aside(self, reason: str) -> SetAside:
         names = (self.path.with_suffix(f".set-aside-{number}.npz") for number in count(1))
@@ -87,4 +108,10 @@ class Shelf:
         if not (stem := self.name or hardware_id):
             return None
         folder = self.folder / "simulated" if simulated or vehicle.is_simulated else self.folder
-        return Slot(folder / f"{stem}.npz", hardware_id or vehicle.firmware.name)
+        have = vehicle.firmware.parameters
+        curve = {
+            name: have[name]
+            for name in vehicle.firmware.curve_parameters
+            if math.isfinite(have.get(name, math.nan))
+        }
+        return Slot(folder / f"{stem}.npz", hardware_id or vehicle.firmware.name, curve)

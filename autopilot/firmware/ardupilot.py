@@ -76,6 +76,7 @@ class ArduCopter(Firmware):
         "PSC_POSXY_P": 1.0,
         "PSC_VELXY_P": 2.0,
     }
+    curve_parameters = ("MOT_THST_EXPO", "MOT_SPIN_MIN", "MOT_SPIN_MAX")
     optional_parameters = (
         throttle_channel_parameter,
         *loop_defaults,
@@ -83,6 +84,7 @@ class ArduCopter(Firmware):
         "ATC_INPUT_TC",
         *TILT_ACCELERATION_NAMES,
         SIMULATOR_NAME,
+        *curve_parameters,
     )
     parameter_names = (
         "GUID_OPTIONS",

@@ -65,6 +65,7 @@ class Firmware(ABC):
     direct_throttle_modes: ClassVar[frozenset[int]]  # the stick sets thrust, not climb rate
     parameter_names: ClassVar[tuple[str, ...]]  # those to read
     optional_parameters: ClassVar[tuple[str, ...]]  # those of them that safety does not rest on
+    curve_parameters: ClassVar[tuple[str, ...]]  # those that decide what a throttle does
     loop_defaults: ClassVar[dict[str, float]]  # those behind `own_loop`, at the factory's values
     throttle_channel_parameter: ClassVar[str]
     fence_parameters: ClassVar[tuple[str, ...]]  # that any version with a fence has

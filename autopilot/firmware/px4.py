@@ -73,7 +73,14 @@ class Px4(Firmware):
         "MPC_Z_VEL_MAX_UP": 3.0,
         "MPC_Z_VEL_MAX_DN": 1.5,
     }
-    optional_parameters = (throttle_channel_parameter, "COM_RC_OVERRIDE", "COM_LOW_BAT_ACT", *loop_defaults)
+    curve_parameters = ("THR_MDL_FAC",)
+    optional_parameters = (
+        throttle_channel_parameter,
+        "COM_RC_OVERRIDE",
+        "COM_LOW_BAT_ACT",
+        *loop_defaults,
+        *curve_parameters,
+    )
     parameter_names = ("COM_OF_LOSS_T", "COM_OBL_RC_ACT", "COM_OBL_ACT", "MAV_FWDEXTSP", *optional_parameters)
     busy_streams = (
         mavlink.MAVLINK_MSG_ID_ATTITUDE,

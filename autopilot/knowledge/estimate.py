@@ -39,6 +39,8 @@ class Quantity(NamedTuple):
 QUANTITIES = {
     "hover_throttle": Quantity("Hover throttle", "", 3, "steadier flight"),
     "thrust_gain_mps2": Quantity("Thrust gain", "m/s²", 1, "climbs and descents"),
+    "thrust_curve": Quantity("Thrust curve factor", "", 2, "brisk climbs and descents for 10 s"),
+    "battery_effect": Quantity("Battery effect", "", 2, "minutes of flight on one battery"),
     "motor_lag_s": Quantity("Motor lag", "s", 3, "quick throttle changes at 20 Hz"),
     "attitude_lag_s": Quantity("Attitude lag", "s", 3, "tilt commands at 20 Hz"),
     "drag_per_s": Quantity("Drag at the speeds flown", "1/s", 3, "changes of speed"),
@@ -46,5 +48,6 @@ QUANTITIES = {
     "quadratic_drag_per_m": Quantity("Quadratic drag", "1/m", 4, "both slow and fast flight"),
     "wind_north_mps": Quantity("Wind towards north", "m/s", 1, "changes of speed"),
     "wind_east_mps": Quantity("Wind towards east", "m/s", 1, "changes of speed"),
+    "vibration_mps2": Quantity("Vibration", "m/s²", 2, "a log at 10 Hz or more"),
     "link_delay_s": Quantity("Link delay, round trip", "s", 3, "a live link"),
 }

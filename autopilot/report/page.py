@@ -1,4 +1,4 @@
-"""Writes a flight, or what was learned from logs, as one HTML file that needs nothing else."""
+"""Writes a flight as one HTML file that needs nothing else."""
 
 from os import PathLike
 from pathlib import Path
@@ -6,7 +6,6 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from autopilot.drivers.logs import LearnedLog
 from autopilot.drivers.trace import Trace
 from autopilot.errors import BadInput
 from autopilot.flight.tracking import SETTLE_S
@@ -16,7 +15,6 @@ from autopilot.report.convergence import convergence_panels
 from autopilot.report.drawing import COLOURS, house_style
 from autopilot.report.flight_figures import Line
 from autopilot.report.track import baseline_track, clock_zero_s, flown_track
-from autopilot.status import estimates_json
 from kernels.records import Floats
 
 
@@ -39,7 +37,7 @@ def write_flight_report(
     with house_style():
         figures = _flight_figures(lines, time_label, trace.space) if len(flown.time_s) else None
         panels = convergence_panels(trace.history, zero_s, truths, "flight")
-    _write(
+    write_page(
         path,
         "flight.html",
         simulated="position_m" in series,
@@ -57,20 +55,6 @@ def write_flight_report(
     )
 
 
-def write_log_report(path: str | PathLike[str], logs: list[LearnedLog]) -> None:
-    with house_style():
-        sections = [
-            {
-                "log": log,
-                "panels": convergence_panels(log.history, log.start_s, {}, f"log{number}"),
-                "estimates": summary.estimate_rows(estimates_json(log.estimates)),
-                "events": summary.event_rows(log.events, log.start_s),
-            }
-            for number, log in enumerate(logs)
-        ]
-    _write(path, "logs.html", sections=sections)
-
-
 def _flight_figures(lines: list[Line], time_label: str, space: Space | None) -> dict[str, Any]:
     stretches = flight_figures.around_hit(lines)
     return {
@@ -86,7 +70,7 @@ def _flight_figures(lines: list[Line], time_label: str, space: Space | None) -> 
     }
 
 
-def _write(path: str | PathLike[str], template: str, **values: Any) -> None:
+def write_page(path: str | PathLike[str], template: str, **values: Any) -> None:
     templates = Environment(
         loader=PackageLoader("autopilot.report"),
         autoescape=True,

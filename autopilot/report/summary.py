@@ -74,12 +74,16 @@ def headline(
     return tiles
 
 
-def estimate_rows(estimates: dict[str, dict[str, float] | None]) -> list[EstimateRow]:
+def estimate_rows(
+    estimates: dict[str, dict[str, float] | None], needs: dict[str, str] | None = None
+) -> list[EstimateRow]:
     rows = []
     for name, estimate in estimates.items():
         quantity = QUANTITIES.get(name, Quantity(name, "", 3, "more flight"))
         if estimate is None or finite(estimate["value"]) is None:
-            rows.append(EstimateRow(quantity.title, MISSING, f"needs {quantity.needs}"))
+            rows.append(
+                EstimateRow(quantity.title, MISSING, f"needs {(needs or {}).get(name, quantity.needs)}")
+            )
         else:
             value, low, high = (
                 MISSING if finite(estimate[key]) is None else quantity.format(estimate[key])

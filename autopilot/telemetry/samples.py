@@ -67,7 +67,8 @@ class Sample(Record):
     commanded_axis: Floats3  # where the attitude loop was told to point the body's z axis, likewise
     has_command: bool
     is_own: bool  # the throttle is one that we sent
-    fresh: bool  # everything else above rests on a reading from about this time
+    complete: bool  # everything else above rests on a reading from about this time
+    fresh: bool  # and the estimator vouches for the velocity
     clipped: bool
     airborne: bool
 
@@ -281,11 +282,8 @@ def _assemble(senses: Senses) -> None:
 
     throttle_gap_s = _average_commands(senses, z_axis(attitude))
     gap_s = max(attitude_gap_s, locate(senses.position, time_s)[3], throttle_gap_s)
-    sample.fresh = (
-        senses.has_position
-        and sample.interval_s < MAX_INTERVAL_S
-        and gap_s < max(MAX_GAP_S, sample.interval_s)
-    )
+    sample.complete = sample.interval_s < MAX_INTERVAL_S and gap_s < max(MAX_GAP_S, sample.interval_s)
+    sample.fresh = sample.complete and senses.has_position
     sample.is_own = under_own_commands(senses)
     sample.airborne, sample.clipped = senses.airborne, time_s < senses.clipped_until_s
 

@@ -1,6 +1,7 @@
 """Which vehicle we talk to, and its slow state: mode, arming, estimator, parameters."""
 
 from collections.abc import Callable
+from typing import Any
 
 from autopilot.firmware import FIRMWARES, Firmware
 from autopilot.mavlink import Message, mavlink
@@ -35,19 +36,27 @@ def is_flight_controller(message: Message) -> bool:
     )
 
 
+def is_position_good(flags: Any, airborne: bool) -> Any:
+    """For an estimator's flags, or an array of them."""
+    # PX4 holds a constant position at rest, with every estimate valid.
+    bad = mavlink.ESTIMATOR_CONST_POS_MODE * airborne
+    return (flags & (NEEDED_ESTIMATES | bad) == NEEDED_ESTIMATES) & (flags & POSITION_ESTIMATES > 0)
+
+
 class Vehicle:
     """Fields that the vehicle has not reported are None."""
 
     def __init__(self, heartbeat: Message) -> None:
         self.address = (heartbeat.get_srcSystem(), heartbeat.get_srcComponent())
         self.firmware: Firmware = FIRMWARES[heartbeat.autopilot](self.address)
+        self.mav_type: int = heartbeat.type
         self.is_multirotor = heartbeat.type in MULTIROTORS
         self.signs = bool(heartbeat.get_header().incompat_flags & mavlink.MAVLINK_IFLAG_SIGNED)
         self.mode = self.mode_reports = self.landed_reports = 0
         self.intended_mode: int | None = None  # differs from the mode during a failsafe
         self.intention_pending = False  # the mode has changed, and word of who chose it has yet to come
         self.armed = False
-        self.in_failsafe = self._seen_simulated = False
+        self.in_failsafe = self.seen_simulated = False
         self.landed: bool | None = None
         self.has_flown = False  # since it armed
         self.has_position: bool | None = None
@@ -77,17 +86,22 @@ class Vehicle:
 
     @property
     def is_simulated(self) -> bool:
-        return self._seen_simulated or self.firmware.is_simulated
+        return self.seen_simulated or self.firmware.is_simulated
 
     def accepted(self, command: Message) -> bool:
         return self.results.get(command.command) == mavlink.MAV_RESULT_ACCEPTED
+
+    def identify(self, long_id: bytes, short_id: int = 0) -> None:
+        """Take the hardware id, unless both are zero."""
+        if hardware_id := long_id.strip(b"\0") or short_id.to_bytes(8, "big").lstrip(b"\0"):
+            self.identity, self.has_hardware_id = f"{self.firmware.name}-{hardware_id.hex()}", True
 
     def _on_heartbeat(self, message: Message) -> None:
         if message.custom_mode != self.mode and self.intended_mode is not None:
             self.intended_mode, self.intention_pending = None, True
         self.mode, self.mode_reports = message.custom_mode, self.mode_reports + 1
         self.armed = bool(message.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED)
-        self._seen_simulated |= bool(message.base_mode & mavlink.MAV_MODE_FLAG_HIL_ENABLED)
+        self.seen_simulated |= bool(message.base_mode & mavlink.MAV_MODE_FLAG_HIL_ENABLED)
         self.in_failsafe = message.system_status in (mavlink.MAV_STATE_CRITICAL, mavlink.MAV_STATE_EMERGENCY)
         self.has_flown = self.armed and (self.has_flown or self.airborne)
 
@@ -102,15 +116,9 @@ class Vehicle:
             self.has_flown = self.airborne or (self.has_flown and not first)
 
     def _on_estimator(self, message: Message) -> None:
-        flags = message.flags
         if isinstance(message, mavlink.MAVLink_estimator_status_message):  # ArduCopter's has only ratios
             self.position_sigmas_m = message.pos_horiz_accuracy, message.pos_vert_accuracy
-        self.has_position = (
-            flags & NEEDED_ESTIMATES == NEEDED_ESTIMATES
-            and bool(flags & POSITION_ESTIMATES)
-            # PX4 holds a constant position at rest, with every estimate valid.
-            and not (flags & mavlink.ESTIMATOR_CONST_POS_MODE and self.airborne)
-        )
+        self.has_position = is_position_good(message.flags, self.airborne)
 
     def _on_sticks(self, message: Message) -> None:
         channel = self.firmware.throttle_channel
@@ -119,14 +127,12 @@ class Vehicle:
 
     def _on_simulator(self, _: Message) -> None:
         """That it was sent is all that is read of it."""
-        self._seen_simulated = True
+        self.seen_simulated = True
 
     def _on_version(self, message: Message) -> None:
         major, minor, patch, _ = message.flight_sw_version.to_bytes(4, "big")
         self.firmware.version, self.firmware.version_report = (major, minor, patch), message
-        hardware_id = bytes(message.uid2).strip(b"\0") or message.uid.to_bytes(8, "big").lstrip(b"\0")
-        if hardware_id:
-            self.identity, self.has_hardware_id = f"{self.firmware.name}-{hardware_id.hex()}", True
+        self.identify(bytes(message.uid2), message.uid)
 
     def _on_result(self, message: Message) -> None:
         self.results[message.command] = message.result

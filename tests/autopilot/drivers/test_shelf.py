@@ -12,6 +12,7 @@ import pytest
 from autopilot import BadInput, run_trial
 from autopilot.drivers.keeper import Keeper
 from autopilot.drivers.shelf import SetAside, Shelf, Slot
+from autopilot.firmware.px4 import Px4
 from tests.autopilot.flying import Flight, all_firmwares
 
 FORMAT_1 = Path(__file__).with_name("knowledge-format-1.npz")  # of the `figure8-fast` scenario
@@ -24,7 +25,7 @@ def slot(tmp_path):
 
 def vehicle(identity="PX4-ours", **keys):
     keys = {"has_hardware_id": True, "is_simulated": False} | keys
-    return SimpleNamespace(identity=identity, firmware=SimpleNamespace(name="PX4"), **keys)
+    return SimpleNamespace(identity=identity, firmware=Px4((1, 1)), **keys)
 
 
 def rewrite(path, **changes):

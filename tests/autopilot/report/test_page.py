@@ -1,6 +1,7 @@
 """The reports, from synthetic flights with planted errors."""
 
 import re
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -8,15 +9,18 @@ import matplotlib
 import numpy as np
 import pytest
 
-from autopilot.drivers.logs import LearnedLog
+from autopilot.drivers.logs import read_log
 from autopilot.drivers.trace import Trace
 from autopilot.errors import BadInput
 from autopilot.events import Event
 from autopilot.knowledge.estimate import QUANTITIES, Estimate
 from autopilot.report.drawing import MAX_LINE_POINTS, envelope
-from autopilot.report.page import write_flight_report, write_log_report
+from autopilot.report.log_page import write_log_report
+from autopilot.report.page import write_flight_report
 from autopilot.report.track import baseline_track, flown_track
 from autopilot.status import Outcome, Tracking, flight_json
+from tests.autopilot.logs.made_up import MadeUp
+from tests.autopilot.logs.writers import ulog
 
 MARKUP = r'<script>alert("x")</script> $\frac{$ {{ 7 * 7 }} &amp;'
 ESTIMATES = {"hover_throttle": Estimate(0.451, 0.44, 0.46), "motor_lag_s": None}
@@ -59,9 +63,17 @@ def flight(error_m=0.05, start_s=100.0, duration_s=30.0, hit_s=20.0, estimates=E
     return result | {"touchdown_mps": 0.31, "true_hover_throttle": 0.457}, series, trace
 
 
-def learned_log(name="first.tlog", events=()):
+def learned_log(folder, name="first.tlog", events=()):
     history = [(50.0, dict.fromkeys(ESTIMATES)), (51.0, ESTIMATES), (52.0, ESTIMATES)]
-    return LearnedLog(Path(name), "PX4", 40.0, 12.0, ESTIMATES, history, list(events), None, None)
+    (folder / "log").write_bytes(ulog(MadeUp(duration_s=20.0, sway=0.0)))
+    changes = {
+        "path": Path(name),
+        "start_s": 40.0,
+        "estimates": ESTIMATES,
+        "history": history,
+        "events": list(events),
+    }
+    return replace(read_log(folder / "log"), **changes)
 
 
 @pytest.fixture
@@ -199,14 +211,18 @@ def test_text_from_a_vehicle_stays_text(path):
 
 
 def test_each_log_gets_its_own_section(path):
-    logs = [learned_log(), learned_log("<b>\udcff.tlog", [Event(47.5, "impact", MARKUP)])]
+    logs = [
+        learned_log(path.parent),
+        learned_log(path.parent, "<b>\udcff.tlog", [Event(47.5, "impact", MARKUP)]),
+    ]
     with matplotlib.rc_context({"text.usetex": True}):  # a user's settings must not reach the figures
         write_log_report(path, logs)
     page = Page(path)
     assert "first.tlog" in page.text
     assert "<b>?.tlog" in page.text
     assert f"7.5{MARKUP}" in page.text
-    assert page.text.count("0.440 to 0.460") == page.tags.count("svg") == 2
+    assert page.text.count("0.440 to 0.460") == 2
+    assert page.tags.count("svg") == 6  # the height, the throttle and the one estimate of each
 
 
 @pytest.mark.parametrize("name", ["missing/report.html", "."])
