@@ -41,6 +41,7 @@ written = partial(click.option, type=options.FILE, metavar="FILE", callback=_our
 )
 @click.option("--thrust-curve", is_flag=True, help="Recommend a new thrust curve too. It changes the tuning.")
 @written("--scenario", help="Write a scenario in which the simulator flies like this vehicle.")
+@click.option("--forecast", is_flag=True, help="Check the model: foretell each second from the past only.")
 @click.option("--save", is_flag=True, help="Add each log to its vehicle's knowledge, for the next flight.")
 @options.name
 @options.knowledge
@@ -51,6 +52,7 @@ def learn(
     params: Path | None,
     thrust_curve: bool,
     scenario: Path | None,
+    forecast: bool,
     save: bool,
     name: str | None,
     knowledge: Path | None,
@@ -71,7 +73,7 @@ def learn(
     shelf, paths, note = Shelf.open(knowledge, name), find_logs(logs), log_output.note
     is_one = paths == list(logs[:1])
     learned, results, refusals = list["LearnedLog"](), list[dict[str, Any]](), list[str]()
-    for path, log in zip(paths, output.progress(read_logs(paths), len(paths), "Learning")):
+    for path, log in zip(paths, output.progress(read_logs(paths, forecast), len(paths), "Learning")):
         results.append(result := {"log": str(path)})
         try:
             if isinstance(log, BadInput):

@@ -25,6 +25,9 @@ def print_log(log: LearnedLog, thrust_curve: bool) -> None:
     for event in log.events:
         click.echo(f"{event.time_s - log.start_s:8.1f} s  {event.text}")
     click.echo("" if log.events else "No impact, loss of thrust or motor fault.\n")
+    if log.forecast_rms_mps2:
+        _print_table(*log_tables.forecast(log.forecast_rms_mps2))
+        click.echo()
     if (parameters := log_tables.parameters(log)).rows:
         _print_table(*parameters)
         if log.advice.with_curve and not thrust_curve:

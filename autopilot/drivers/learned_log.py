@@ -73,6 +73,7 @@ class LearnedLog:
     skills: dict[
         str, float
     ]  # the share of the changes in force that each fit explains, on rows left out of it
+    forecast_rms_mps2: dict[str, list[float]] | None  # on request: of the model and of a constant, by axis
     axial_drag_per_s: float  # too rough to report, but better than a default in a scenario
     wind: Wind | None
     flights: list[Flight]
@@ -105,6 +106,7 @@ class LearnedLog:
             "estimates": estimates_json(self.estimates),
             "needs": self.needs,
             "explained_unseen": {name: round(max(skill, 0.0), 3) for name, skill in self.skills.items()},
+            "forecast_rms_mps2": self.forecast_rms_mps2,
             "motor_effectiveness": _motors_json(self.motors),
             "events": [event.as_json(self.start_s) for event in self.events],
             "recommended": self.recommended(thrust_curve),

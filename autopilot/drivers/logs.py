@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
+from functools import partial
 from multiprocessing import get_context
 from os import PathLike, sched_getaffinity
 from pathlib import Path
@@ -21,6 +22,7 @@ from autopilot.knowledge.estimate import QUANTITIES, SIGMAS_FOR_95_PERCENT, Esti
 from autopilot.knowledge.handover import MIN_NEW_S, take_snapshot
 from autopilot.knowledge.hindsight.advice import advise
 from autopilot.knowledge.hindsight.findings import Findings, conclude
+from autopilot.knowledge.hindsight.forecast import forecast_errors
 from autopilot.knowledge.hindsight.incidents import find_incidents, stands_out
 from autopilot.knowledge.hindsight.rows import Rows, gather
 from autopilot.knowledge.hindsight.study import MIN_ROWS, MIN_USABLE_S, Fits, has_enough, leave_out, study
@@ -41,7 +43,7 @@ from kernels.records import Floats
 SIGNALS = {IMU: "accelerometer", ATTITUDE: "attitude", POSITION: "velocity or height", THROTTLE: "throttle"}
 BATCH_S = 1.0  # of readings, unless something has to look in as often as in flight
 HISTORY_STEP_S, MAX_HISTORY = 1.0, 1000
-ATTITUDE_LAG_SHARE = 0.08  # its deviation for the model's form: a large step is slower than a small one
+ATTITUDE_LAG_SHARE = 0.13  # its deviation for the model's form: a large step is slower than a small one
 
 
 class Flown(NamedTuple):
@@ -60,26 +62,32 @@ class Lessons(NamedTuple):
     events: list[Event]
 
 
-def read_log(path: str | PathLike[str], knowledge: Knowledge | None = None) -> LearnedLog:
-    """Learn from a `.ulg`, `.bin`, `.log` or `.tlog`. The learner that flies starts from `knowledge`."""
+def read_log(
+    path: str | PathLike[str], knowledge: Knowledge | None = None, forecast: bool = False
+) -> LearnedLog:
+    """Learn from a `.ulg`, `.bin`, `.log` or `.tlog`.
+
+    The learner that flies starts from `knowledge`. `forecast` adds a check that takes a few seconds.
+    """
     with about(path):
-        return learn_log(open_log(Path(path)), Path(path), knowledge)
+        return learn_log(open_log(Path(path)), Path(path), knowledge, forecast)
 
 
-def read_logs(paths: Sequence[Path]) -> Iterator[LearnedLog | BadInput]:
+def read_logs(paths: Sequence[Path], forecast: bool = False) -> Iterator[LearnedLog | BadInput]:
     """On all cores, in this order."""
+    read = partial(_read_or_refuse, forecast=forecast)
     if (workers := min(len(paths), len(sched_getaffinity(0)))) < 2:
-        return map(_read_or_refuse, paths)
+        return map(read, paths)
     # The workers are forked here, before a progress bar can start a thread.
     pool = ProcessPoolExecutor(workers, get_context("fork"), signal.signal, (signal.SIGINT, signal.SIG_DFL))
-    futures = [pool.submit(_read_or_refuse, path) for path in paths]
+    futures = [pool.submit(read, path) for path in paths]
 
     def results() -> Iterator[LearnedLog | BadInput]:
         try:
             for path, future in zip(paths, futures):
                 # If one is killed for its memory they all are, so the rest are read here, one at a time.
                 is_lost = isinstance(future.exception(), BrokenProcessPool)
-                yield _read_or_refuse(path) if is_lost else future.result()
+                yield read(path) if is_lost else future.result()
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -147,7 +155,7 @@ def rows_in(flown: Flown, samples: Samples) -> Rows:
     return gather(inside, flown.flights_s, flown.log.has_velocity.held(inside["time_s"], True) > 0)
 
 
-def learn_log(log: Log, path: Path, knowledge: Knowledge | None = None) -> LearnedLog:
+def learn_log(log: Log, path: Path, knowledge: Knowledge | None = None, forecast: bool = False) -> LearnedLog:
     flown = prepare(log)
     lessons, samples, flights_s = teach(flown, knowledge), align(flown.readings), flown.flights_s
     flown = flown._replace(readings=np.empty(0), due_s=np.empty(0))  # a third of the memory
@@ -191,6 +199,7 @@ def learn_log(log: Log, path: Path, knowledge: Knowledge | None = None) -> Learn
             "thrust": (fits.signals or fits.throttle).solution.skill,
             "drag": fits.drag.solution.skill if fits.drag else 0.0,
         },
+        forecast_rms_mps2=forecast_errors(log, fits.rows, flown.motors) if forecast else None,
         axial_drag_per_s=float(fits.throttle.solution.coefficients[INFLOW]),
         wind=findings.wind,
         flights=flights,
@@ -202,9 +211,9 @@ def learn_log(log: Log, path: Path, knowledge: Knowledge | None = None) -> Learn
     )
 
 
-def _read_or_refuse(path: Path) -> LearnedLog | BadInput:
+def _read_or_refuse(path: Path, forecast: bool) -> LearnedLog | BadInput:
     try:
-        return read_log(path)
+        return read_log(path, forecast=forecast)
     except BadInput as error:
         return error
     except MemoryError:

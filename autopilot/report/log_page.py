@@ -80,6 +80,7 @@ def _section(log: LearnedLog, name: str, is_detailed: bool) -> dict[str, Any]:
         + [summary.EstimateRow(*row) for row in log_tables.motor_rows(log)],
         "events": summary.event_rows(log.events, log.start_s),
         "parameters": log_tables.parameters(log),
+        "forecast": log.forecast_rms_mps2 and log_tables.forecast(log.forecast_rms_mps2),
         "plots": plots,
         "panels": convergence_panels(log.history, log.start_s, {}, name) if is_detailed else [],
     }

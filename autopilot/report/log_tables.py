@@ -43,6 +43,13 @@ def parameters(log: LearnedLog) -> Table:
     )
 
 
+def forecast(errors_mps2: dict[str, list[float]]) -> Table:
+    rows = [
+        [name.capitalize(), *(f"{error:.2f}" for error in errors)] for name, errors in errors_mps2.items()
+    ]
+    return Table(["Error a second ahead (m/s², RMS)", "x", "y", "z"], rows)
+
+
 def flights(history: History) -> Table:
     rows = [
         [

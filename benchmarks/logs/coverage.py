@@ -63,9 +63,9 @@ def judge(path, vehicle, steady, truth):
     log = read_log(path)
     flight = log.flights[-1]
     steady = [row for row in steady if flight.start_s < row["time_s"] < flight.end_s]
-    known = {
+    known = vehicle.model_dump() | {
         name: np.mean([row[name] for row in steady], axis=0) for name in steady[0]
-    } | vehicle.model_dump()
+    }
     known["drag_per_s"] = true_drag_per_s(
         truth[(truth.time_s > flight.start_s + 3) & (truth.time_s < flight.end_s - 3)]
     )
@@ -106,9 +106,8 @@ def report(results):
         )
         sizes = np.median(np.abs(value - truth)), np.median(high - low) / 2, np.mean(value - truth)
         print(f"{name:22} {len(parts):5} {covered:8.1%} {sizes[0]:13.4f} {sizes[1]:18.4f} {sizes[2]:+10.4f}")
-    print(
-        f"Events in these {len(results)} healthy flights: {dict(Counter(k for _, kinds in results for k in kinds))}"
-    )
+    events = Counter(kind for _, kinds in results for kind in kinds)
+    print(f"Events in these {len(results)} healthy flights: {dict(events)}")
 
 
 if __name__ == "__main__":

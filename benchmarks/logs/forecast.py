@@ -8,16 +8,16 @@ constant and the mean lagged squared motor command, and along x a constant, the 
 for the wind, with a ridge of 1. It has the best of several lags, chosen afterwards.
 """
 
-from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from autopilot.drivers.logs import prepare, rows_in
-from autopilot.knowledge.hindsight.study import fit_forces
+from autopilot.knowledge.hindsight.forecast import forecast
 from autopilot.telemetry.logs.feed import align
 from autopilot.telemetry.logs.files import open_log
 from autopilot.telemetry.logs.series import Series
-from autopilot.telemetry.readings import IMU
+from autopilot.telemetry.readings import IMU, POSITION
 from benchmarks.logs import DATA, crazyflie, need_data
 
 # The clean window, the baseline's memory, and its figures for z and x in ../shared/data/README.md.
@@ -30,28 +30,8 @@ CASES = {
     "B3_figure8_fast_rep2": (None, 20, (0.14, 0.03)),
 }
 LAGS_S = (0.001, 0.03, 0.06, 0.1)
+WARM_UP_S = 10.0  # of forecasts before those that are scored
 AXES = [2, 0]
-
-
-def first_rows(rows, count, known):
-    """Up to `count`, of which only the first `known` have a force."""
-    samples = rows.starts[count] if count < len(rows.starts) else len(rows.sample_times_s)
-    cut = {
-        name: value[: samples if name.startswith("sample_") else count].copy()
-        for name, value in vars(rows).items()
-        if isinstance(value, np.ndarray)
-    }
-    cut["force_mps2"][known:], cut["usable"][known:] = 0.0, False
-    return replace(rows, **cut)
-
-
-def ours(flown, rows, start, stop):
-    # The voltage answers the load, so that of the next second is not given.
-    voltage_v = flown.log.voltage_v
-    log = replace(flown.log, voltage_v=voltage_v.where(voltage_v.times_s < rows.times_s[start]))
-    forces = fit_forces(log, first_rows(rows, stop, start), flown.motors)
-    thrust = forces.by_signals or forces.by_throttle
-    return np.column_stack([-thrust.thrust_mps2 - thrust.solution.drift[:, 0], forces.drag.force_mps2[:, 0]])[start:]
 
 
 def baseline_terms(flown, rows, lag_s, is_held):
@@ -65,13 +45,18 @@ def baseline_terms(flown, rows, lag_s, is_held):
     lagged = at_samples(flown.motors.commands).copy()
     for i, kept in enumerate(np.exp(-np.diff(times_s) / lag_s), 1):
         lagged[i] += (lagged[i - 1] - lagged[i]) * kept
-    position, forward, ones = flown.log.streams[2], rows.axes[:, 0], np.ones(len(rows.times_s))
+    position, forward, ones = flown.log.streams[POSITION], rows.axes[:, 0], np.ones(len(rows.times_s))
     velocity_mps = rows.mean(at_samples(Series(position.times_s, position.values[:, 3:6])))
-    return np.column_stack([ones, rows.mean(np.mean(lagged**2, axis=1))]), np.column_stack([ones, (forward * velocity_mps).sum(axis=1), forward[:, :2]])
+    return np.column_stack([ones, rows.mean(np.mean(lagged**2, axis=1))]), np.column_stack(
+        [ones, (forward * velocity_mps).sum(axis=1), forward[:, :2]]
+    )
 
 
 def refit(terms, targets, past, future, ridge):
-    return terms[future] @ np.linalg.solve(terms[past].T @ terms[past] + ridge * np.diag([0.0, *[1.0] * (terms.shape[1] - 1)]), terms[past].T @ targets[past])
+    return terms[future] @ np.linalg.solve(
+        terms[past].T @ terms[past] + ridge * np.diag([0.0, *[1.0] * (terms.shape[1] - 1)]),
+        terms[past].T @ targets[past],
+    )
 
 
 def compare(name):
@@ -81,8 +66,11 @@ def compare(name):
     rows = rows_in(flown, align(flown.readings))
     zero_s = flown.log.streams[IMU].times_s[0]
     from_s, to_s = np.add(window_s, zero_s) if window_s else flown.flights_s[0] + (5.0, -5.0)
-    first, edges = np.searchsorted(rows.times_s, from_s), np.unique(np.searchsorted(rows.times_s, np.arange((from_s + to_s) / 2, to_s)))
-    seconds, actual = list(zip(edges, edges[1:])), rows.force_mps2[:, AXES]
+    first, edges = (
+        np.searchsorted(rows.times_s, from_s),
+        np.unique(np.searchsorted(rows.times_s, np.arange((from_s + to_s) / 2, to_s))),
+    )
+    seconds, actual = list(pairwise(edges)), rows.force_mps2[:, AXES]
 
     def rms(parts):
         return np.sqrt(np.mean((np.concatenate(parts) - actual[edges[0] : edges[-1]]) ** 2, axis=0))
@@ -91,11 +79,20 @@ def compare(name):
         terms, parts = baseline_terms(flown, rows, lag_s, is_held), []
         for start, stop in seconds:
             past = slice(max(first, np.searchsorted(rows.times_s, rows.times_s[start] - memory_s)), start)
-            parts.append(np.column_stack([refit(terms[i], actual[:, i], past, slice(start, stop), ridge) for i, ridge in enumerate((1e-9, 1.0))]))
+            parts.append(
+                np.column_stack(
+                    [
+                        refit(terms[i], actual[:, i], past, slice(start, stop), ridge)
+                        for i, ridge in enumerate((1e-9, 1.0))
+                    ]
+                )
+            )
         return rms(parts)
 
     baselines = [np.min([baseline(lag_s, is_held) for lag_s in LAGS_S], axis=0) for is_held in (True, False)]
-    return rms([ours(flown, rows, *second) for second in seconds]), *baselines
+    warm_up = np.unique(np.searchsorted(rows.times_s, rows.times_s[edges[0]] - np.arange(1.0, WARM_UP_S)))
+    ours = forecast(flown.log, rows, flown.motors, np.union1d(warm_up, edges).tolist())
+    return rms([force_mps2[:, AXES] for span, force_mps2, _ in ours if span.start >= edges[0]]), *baselines
 
 
 def main():
@@ -105,7 +102,10 @@ def main():
     for name, (*_, published) in CASES.items():
         for axis, (our, *theirs) in zip("zx", np.column_stack([*compare(name), published])):
             ratios.append(our / np.array([*theirs, min(theirs[:2])]))
-            print(f"{name:38} {axis} {our:6.3f} {theirs[0]:6.3f} {theirs[1]:13.3f} {theirs[2]:10.2f}", flush=True)
+            print(
+                f"{name:38} {axis} {our:6.3f} {theirs[0]:6.3f} {theirs[1]:13.3f} {theirs[2]:10.2f}",
+                flush=True,
+            )
     for title, column in zip(("held", "interpolated", "published", "the better rerun"), np.transpose(ratios)):
         print(f"Over {title}: geometric mean {np.exp(np.log(column).mean()):.3f}, worst {column.max():.3f}")
 

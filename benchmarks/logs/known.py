@@ -128,9 +128,8 @@ def main():
     for name in LOGS:
         print(name)
         for check in checks(name):
-            print(
-                f"    {check.what}: {check.found:.3f}, known {check.known:g}{'' if check.passed else '  MISSED'}"
-            )
+            missed = "" if check.passed else "  MISSED"
+            print(f"    {check.what}: {check.found:.3f}, known {check.known:g}{missed}")
     for names in (list(crazyflie.ARPL_SPANS_S), *([name] for name in crazyflie.ARPL_SPANS_S)):
         lag_s = crazyflie_lag_s(names)
         shown = "{:.4f} s ({:.4f} to {:.4f})".format(*lag_s) if lag_s else "withheld"

@@ -17,6 +17,7 @@ PRIOR_MEANS, PRIOR_SIGMAS = np.transpose(
     [(PRIOR[0], 2.0 * PRIOR_SIGMA[0]), (0.01, 0.015), (0.0, 0.005), (0.15, 0.2), (0.0, 0.15), (0.0, 0.15)]
 )
 ROUNDS = 4
+SWELL_S = 4.0  # either side: a change of the wind that is slower than this is no gust
 MIN_SWAY_MPS, SWAY_S = 0.35, 2.0  # RMS of the velocity about its mean over twice this. Gusts alone cause less
 MIN_AXIS = 0.3  # the z axis's downward part, as far as it is divided by
 SLOPE, PER_AXIS_SLOPE = (
@@ -43,6 +44,10 @@ def fit_drag(rows: Rows, per_axis: bool = False) -> DragFit:
     targets = np.einsum("nij,ni->nj", level, rows.force_mps2[:, :2])
     hover = rows.stretch_means(rows.throttle * axes[:, 2, 2]).clip(0.01)
     rotors = np.sqrt(rows.throttle.clip(0.0) / hover[rows.stretches]) - 1.0
+    yaw_rad = np.arctan2(axes[:, 0, 1] - axes[:, 1, 0], axes[:, 0, 0] + axes[:, 1, 1])
+    headings = np.stack(
+        [np.cos(yaw_rad), -np.sin(yaw_rad), np.sin(yaw_rad), np.cos(yaw_rad)], axis=1
+    ).reshape(-1, 2, 2)
     is_known = rows.usable & rows.has_velocity
     sway_mps = rows.velocity_mps[:, :2] - window_means(
         rows.times_s, rows.velocity_mps[:, :2], -SWAY_S, SWAY_S
@@ -58,17 +63,19 @@ def fit_drag(rows: Rows, per_axis: bool = False) -> DragFit:
         terms[..., LOADED], terms[:, 0, BIAS_X], terms[:, 1, BIAS_Y] = across * rotors[:, None], 1.0, 1.0
         return air_mps, speed_mps, terms
 
-    coefficients, wind_mps, gusts_mps = PRIOR_MEANS, np.zeros_like(targets), np.zeros_like(targets)
+    coefficients, means_mps, swell_mps = PRIOR_MEANS, np.zeros_like(targets), np.zeros_like(targets)
     for _ in range(ROUNDS):
-        _, speed_mps, terms = terms_in(wind_mps)
+        # The gusts were found from the targets, so the terms must not know of them.
+        _, speed_mps, terms = terms_in(means_mps + swell_mps)
         terms = level.transpose(0, 2, 1) @ terms
-        # The gusts were found from the targets, so their first-order effect is left to the drift.
         slopes = np.column_stack(
             [np.ones_like(speed_mps), (PER_AXIS_SLOPE if per_axis else SLOPE) * speed_mps, rotors]
         )
-        free = terms.copy()
-        free[..., [LINEAR, QUADRATIC, LOADED]] -= gusts_mps[..., None] * slopes[:, None]
         loading = (slopes @ coefficients[[LINEAR, QUADRATIC, LOADED]].clip(0.0)).clip(MIN_LINEAR_PER_S)
+        # Only turning tells a bias from the wind. Any other difference between them is the model's own error.
+        terms[..., BIAS_X:] = headings * (loading / loading.mean())[:, None, None]
+        free = terms.copy()
+        free[..., [LINEAR, QUADRATIC, LOADED]] -= swell_mps[..., None] * slopes[:, None]
         problem = Problem(
             rows.times_s,
             rows.stretches,
@@ -83,10 +90,11 @@ def fit_drag(rows: Rows, per_axis: bool = False) -> DragFit:
         )
         solution = regress(problem, coefficients, never_negative=QUADRATIC)
         coefficients = solution.coefficients
-        wind_mps = wind_mps - gusts_mps + solution.levels[rows.stretches] + solution.drift
-        wind_mps, gusts_mps = wind_mps.clip(-MAX_WIND_MPS, MAX_WIND_MPS), solution.drift
+        means_mps = (means_mps + solution.levels[rows.stretches]).clip(-MAX_WIND_MPS, MAX_WIND_MPS)
+        swell_mps = window_means(rows.times_s, solution.drift, -SWELL_S, SWELL_S)
 
     variance = (solution.sigma(terms) / loading[:, None]) ** 2 + solution.drift_variance[:, None]
+    wind_mps = means_mps + solution.drift
     air_mps, speed_mps, terms = terms_in(wind_mps)
     across_mps = np.hypot(*air_mps[is_known, :2].T)
     airspeed_mps = float(across_mps @ speed_mps[is_known] / max(across_mps.sum(), 1e-9))

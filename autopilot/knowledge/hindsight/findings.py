@@ -27,8 +27,8 @@ WIND_S = 5.0  # at the end of the flight, over which the wind is given
 WIND_STEP_S = 1.0
 
 # Deviations for the model's form.
-HOVER_SHARE, GROUND_EFFECT_SHARE = 0.005, 0.03
-LAG_S, LAG_SHARE, UNSEEN_DELAY_S = 0.002, 0.06, 0.01  # the last is between the throttle and the outputs
+HOVER_SHARE, GROUND_EFFECT_SHARE = 0.012, 0.03
+LAG_S, LAG_SHARE, UNSEEN_DELAY_S = 0.004, 0.1, 0.01  # the last is between the throttle and the outputs
 DRAG_SHARE, SPLIT_SHARE = 0.04, 0.08  # of the total; and of that, between linear and quadratic
 BATTERY_SHARE, WIND_MPS = 0.1, 0.1
 
@@ -115,7 +115,9 @@ def drag_estimates(fit: DragFit, side: float = 0.0) -> Estimates:
     gradients[1, drag.LINEAR], gradients[2, drag.QUADRATIC], gradients[2, drag.UNEVEN] = 1.0, 1.0, side
     gradients[0] = gradients[1] + fit.airspeed_mps * gradients[2]
     values = gradients @ fit.solution.coefficients
-    forms = values[0] * np.array([DRAG_SHARE, SPLIT_SHARE, SPLIT_SHARE / max(fit.airspeed_mps, 1.0)])
+    # The less it explains, the more of the motion is the gusts' own doing.
+    share = DRAG_SHARE / math.sqrt(max(fit.solution.skill, 0.01))
+    forms = values[0] * np.array([share, SPLIT_SHARE, SPLIT_SHARE / max(fit.airspeed_mps, 1.0)])
     found = map(_estimate, DRAG_NAMES, values, np.hypot(fit.solution.sigma(gradients), forms))
     estimates = dict(zip(DRAG_NAMES, found))
     return estimates if estimates["drag_per_s"] and fit.solution.skill > 0.0 else dict.fromkeys(estimates)

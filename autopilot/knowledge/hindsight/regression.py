@@ -19,7 +19,9 @@ from kernels.records import Floats
 
 # Tried for the drift: its memory, and its variance over that of the white noise.
 MEMORIES_S = np.array([0.3, 1.0, 3.0, 10.0, 30.0])
-RATIOS = 10.0 ** np.arange(-1.5, 4.1, 0.5)
+RATIO_STEP = 3.0
+RATIOS = RATIO_STEP ** np.arange(-3, 9)
+WANDER_S = 0.1
 TUNING_ROWS = 4000
 DEGREES_OF_FREEDOM, REWEIGHTINGS = 5.0, 2  # of Student's t, for outliers
 BLOCKS = 12  # that are left out in turn
@@ -42,6 +44,7 @@ class Problem(NamedTuple):
     # The first `driven` terms are learned only from these rows. In the others, only feedback moves them.
     is_driven: Flags
     driven: int
+    max_wander: float = math.inf  # the drift's gain of variance in WANDER_S, over the white noise's
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ class Solution:
 
 def regress(problem: Problem, guess: Floats, never_negative: int | None = None) -> Solution:
     """`guess` is the coefficients whose errors show how the noise behaves."""
-    times_s, stretches, is_known, terms, targets, loading, prior, prior_sigma, is_driven, driven = problem
+    times_s, stretches, is_known, terms, targets, loading, prior, prior_sigma, is_driven, driven, _ = problem
     rows, channels, width = terms.shape
     columns = np.empty((rows, channels, width + 2))
     columns[..., :width], columns[..., width], columns[..., -1] = terms, targets, loading[:, None]
@@ -76,7 +79,9 @@ def regress(problem: Problem, guess: Floats, never_negative: int | None = None) 
         ],
         axis=-1,
     )
-    memory_s, ratio = _tune(times_s[some], stretches[some], is_known[some], loading[some], errors)
+    memory_s, ratio = _tune(
+        times_s[some], stretches[some], is_known[some], loading[some], errors, problem.max_wander
+    )
     _whiten(times_s, stretches, is_known, loading, memory_s, ratio, columns)
 
     known = np.flatnonzero(is_known)
@@ -106,7 +111,9 @@ def regress(problem: Problem, guess: Floats, never_negative: int | None = None) 
     covariances = [inverse @ (instruments + precision) @ inverse.T, spread + inverse @ precision @ inverse.T]
     # Against the best that the other terms can do without the driven ones.
     rest = grams[:, 1, driven:, driven:].sum(axis=0)
-    untaught = rest[-1, -1] - rest[-1, :-1] @ np.linalg.solve(rest[:-1, :-1] + precision[driven:, driven:], rest[:-1, -1])
+    untaught = rest[-1, -1] - rest[-1, :-1] @ np.linalg.solve(
+        rest[:-1, :-1] + precision[driven:, driven:], rest[:-1, -1]
+    )
     misses = np.column_stack([left_out, -np.ones(BLOCKS)])
     skill = float(1.0 - np.einsum("bi,bij,bj", misses, grams[:, 1], misses) / untaught) if untaught else 0.0
     if driven and untaught and skill < MIN_SKILL:
@@ -162,13 +169,14 @@ def _whiten(
 
 @kernel
 def _tune(
-    times_s: Floats, stretches: Indices, is_known: Flags, loading: Floats, errors: Floats
+    times_s: Floats, stretches: Indices, is_known: Flags, loading: Floats, errors: Floats, max_wander: float
 ) -> tuple[float, float]:
-    """The likeliest memory and ratio. After the errors come the first term, which is fitted anew, and the loading."""
+    """The likeliest memory and ratio. The columns are errors, a term that is fitted anew, and the loading."""
     best, least, count = (0.0, 0.0), math.inf, is_known.sum()
     weights, one_block = np.ones(errors.shape[:2]), np.zeros(1, np.intp)
     for memory_s in MEMORIES_S:
-        for ratio in RATIOS / np.mean(loading**2):
+        most = -max_wander / math.expm1(-2.0 * WANDER_S / memory_s)
+        for ratio in np.minimum(RATIOS[RATIO_STEP * most > RATIOS], most) / np.mean(loading**2):
             columns = errors.copy()
             cost = _whiten(times_s, stretches, is_known, loading, memory_s, ratio, columns)
             centres, information = _centres(stretches, columns, weights)

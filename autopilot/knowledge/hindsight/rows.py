@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -87,6 +87,20 @@ class Rows:
             flags[slice(*np.searchsorted(self.times_s, span_s))] = True
         flags &= self.usable
         return replace(self, left_out=self.left_out | {reason: flags}, usable=self.usable & ~flags)
+
+    def part(self, first: int, stop: int, unknown_from: int) -> Self:
+        """Some of the rows, of which the last have lost their force."""
+        samples = slice(self.starts[first], self.starts[stop] if stop < len(self.starts) else None)
+        fields: dict[str, Any] = {
+            name: value[samples if name.startswith("sample_") else slice(first, stop)].copy()
+            for name, value in vars(self).items()
+            if isinstance(value, np.ndarray)
+        }
+        for name in ("starts", "stretches"):
+            fields[name] -= fields[name][0]
+        for name in ("force_mps2", "usable"):
+            fields[name][unknown_from - first :] = 0
+        return replace(self, left_out={}, **fields)
 
     def split(self, times_s: Iterable[float]) -> Self:
         """With a new stretch from each of these times."""

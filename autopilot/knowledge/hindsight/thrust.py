@@ -34,6 +34,8 @@ PRIORS = np.array(
     ]
 )
 ROUNDS = 4
+# A quicker drift would leave only the quickest changes to fit, which no first-order lag describes well.
+MAX_WANDER = 0.5
 MIN_LAG_S, MAX_DELAY_SHARE, MIN_SLOPE_MPS2 = 1e-3, 0.5, 3.0
 # RMS of the commanded thrust about its mean over twice this. Feedback that merely cancels gusts is less.
 MIN_ACTIVITY_MPS2, ACTIVITY_S = 0.3, 1.5
@@ -90,6 +92,7 @@ def fit_thrust(rows: Rows, commands: Floats, air_mps: Floats, voltage: Floats) -
             PRIORS[:, 1].copy(),
             is_driven,
             INFLOW,
+            MAX_WANDER,
         )
         solution = regress(problem, coefficients)
         coefficients = solution.coefficients.copy()

@@ -14,7 +14,12 @@ from autopilot.telemetry.tlog import MAX_LEADING_JUNK_BYTES, check_size
 
 SUFFIXES = (".ulg", ".bin", ".log", ".tlog")
 # On-board logs have no checksums. A value beyond these is damage.
-LIMITS: dict[int, float | tuple[float, ...]] = {IMU: 500.0, ATTITUDE: 100.0, POSITION: (1e6, 1e6, 2e4, 150.0, 150.0, 150.0, 2.0), CLIPPING: 1e9}
+LIMITS: dict[int, float | tuple[float, ...]] = {
+    IMU: 500.0,
+    ATTITUDE: 100.0,
+    POSITION: (1e6, 1e6, 2e4, 150.0, 150.0, 150.0, 2.0),
+    CLIPPING: 1e9,
+}
 MAX_VOLTAGE_V = 1000.0
 
 
@@ -31,7 +36,10 @@ def open_log(path: Path) -> Log:
     """Its errors do not name the file."""
     log = _read(path)
     log.streams = {kind: series.within(LIMITS.get(kind, 2.0)) for kind, series in log.streams.items()}
-    log.voltage_v, log.vibration_mps2 = log.voltage_v.within(MAX_VOLTAGE_V), log.vibration_mps2.within(LIMITS[IMU])
+    log.voltage_v, log.vibration_mps2 = (
+        log.voltage_v.within(MAX_VOLTAGE_V),
+        log.vibration_mps2.within(LIMITS[IMU]),
+    )
     return log
 
 

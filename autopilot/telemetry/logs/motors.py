@@ -40,7 +40,9 @@ def find_motors(log: Log, flights_s: Floats) -> Motors | None:
         (low, high), curve_range = _arducopter_scale(
             flown.values.mean(axis=1), demanded / log.density_ratio, have
         )
-    return Motors(Series(outputs.times_s, ((outputs.values - low) / (high - low)).clip(0.0, MAX_COMMAND)), curve_range)
+    return Motors(
+        Series(outputs.times_s, ((outputs.values - low) / (high - low)).clip(0.0, MAX_COMMAND)), curve_range
+    )
 
 
 def _pick(log: Log, group: Series, throttle: Series, flights_s: Floats) -> tuple[float, Series]:

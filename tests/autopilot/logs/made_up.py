@@ -21,7 +21,7 @@ def rate(values):
 
 @dataclass(frozen=True)
 class MadeUp:
-    """`signals` are from 0 to 1 along the firmware's curve, and `throttle` is what that curve makes of them."""
+    """`signals` are from 0 to 1 along the firmware's curve, and `throttle` is what it makes of them."""
 
     duration_s: float = 50.0
     sway: float = 1.0  # 0 is a hover

@@ -55,7 +55,7 @@ def test_a_folder_with_a_bad_file_and_a_motor_that_wears(run):
 
 def test_a_file_that_breaks_the_reader_does_not_stop_the_others(run, monkeypatch):
     read = logs.read_log
-    monkeypatch.setattr(logs, "read_log", lambda path: read(path) if path.suffix == ".bin" else 1 / 0)
+    monkeypatch.setattr(logs, "read_log", lambda path, **_: read(path) if path.suffix == ".bin" else 1 / 0)
     status, out, error = run("a.ulg", "b.bin")
     assert (status, "a.ulg: cannot be learned from" in error, "MOT_THST_HOVER" in out) == (2, True, True)
 
@@ -106,6 +106,11 @@ def test_the_simulator_flies_the_scenario_like_the_vehicle(run, tmp_path):
     }.items():
         assert flown[name]["value"] == pytest.approx(logged[name]["value"], rel=share), name
     assert (scenario.wind.speed_mps, scenario.wind.from_deg) == pytest.approx((3.6, 124), rel=0.05)
+
+
+def test_the_model_foretells_what_a_constant_cannot(run):
+    errors = run("b.bin", "--forecast", "--json")[1]["forecast_rms_mps2"]
+    assert all(0.03 < model < constant / 3 for model, constant in zip(errors["model"], errors["constant"]))
 
 
 def test_saved_knowledge_notices_a_new_thrust_curve(run):

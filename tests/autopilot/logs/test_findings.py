@@ -137,7 +137,7 @@ def test_the_regression_s_intervals_hold_under_drift_and_feedback():
     """The input answers the error of the row before, which misleads a plain fit."""
     chance, rows, misses, plain = np.random.default_rng(0), 400, [], []
     every = np.ones(rows, bool)
-    for _ in range(60):
+    for _ in range(100):
         errors = np.convolve(chance.normal(size=rows + 59), 0.9 ** np.arange(60), "valid")
         inputs = chance.normal(size=rows) - 0.5 * np.roll(errors, 1)
         targets = 2.0 * inputs + 5.0 + errors
@@ -154,7 +154,7 @@ def test_the_regression_s_intervals_hold_under_drift_and_feedback():
             every,
             1,
         )
-        found = regress(problem, regress(problem, np.ones(1)).coefficients)
+        found = regress(problem, np.ones(1))
         misses.append(abs(found.coefficients[0] - 2.0) / found.sigma([1.0]))
         plain.append(np.polyfit(inputs, targets, 1)[0])
     assert np.mean(np.array(misses) < 1.96) >= 0.9
