@@ -130,6 +130,7 @@ def prepare(log: Log) -> Flown:
 def teach(flown: Flown, knowledge: Knowledge | None = None) -> Lessons:
     """Run the learner that flies."""
     learner, due_s = Learner(), flown.due_s
+    learner.memory.is_reading_log = True
     learner.expect_attitude(flown.log.vehicle.firmware.expected_attitude_lag_s)
     probation = knowledge and Probation(learner, knowledge)
     batch_s = TICK_S if probation or watched_layout(flown.log, flown.motors) else BATCH_S

@@ -55,6 +55,7 @@ class Memory(Record):
     recall: Recall
     last_velocity_mps: Floats3
     expects_ground: bool  # at any height, as in the slow end of a landing
+    is_reading_log: bool  # which spares the observer: only our own commands need it
     verdict: int  # on the newest sample
     blank: Experience
     closed: int  # experiences so far; the next slot holds the open one
@@ -72,7 +73,7 @@ def absorb(
         taken, has_sample = sense(memory.senses, readings[row])
         if has_sample and _take_sample(memory, experiences[memory.closed % WINDOW], windows):
             _take_experience(memory, experiences, windows, learners)
-        if taken and int(readings[row, 0]) in (IMU, ATTITUDE, POSITION):
+        if taken and not memory.is_reading_log and int(readings[row, 0]) in (IMU, ATTITUDE, POSITION):
             observe(memory.observer, memory.model, memory.senses, int(readings[row, 0]))
             lesson = memory.observer.lesson
             if lesson.variance and memory.verdict == Verdict.GOOD.value and under_own_commands(memory.senses):

@@ -46,7 +46,7 @@ def _log(times_s, force_g, rates_rps, commands, quaternions, motion, has_velocit
 
 
 def arpl(names=tuple(ARPL_SPANS_S)):
-    """Those parts, one after the other. They have no attitude or position: it is level, without a velocity."""
+    """Those parts, one after the other. They have no attitude or position: it is level, with no velocity."""
     parts, start_s = [], 0.0
     for name in names:
         groups = (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from autopilot.knowledge.drag import MAX_WIND_MPS, MIN_LINEAR_PER_S, PRIOR, PRIOR_SIGMA
-from autopilot.knowledge.hindsight.regression import Problem, Solution, regress
+from autopilot.knowledge.hindsight.regression import TUNING_ROUNDS, Problem, Solution, regress
 from autopilot.knowledge.hindsight.rows import Rows
 from autopilot.telemetry.logs.series import window_means
 from kernels.records import Floats
@@ -64,7 +64,8 @@ def fit_drag(rows: Rows, per_axis: bool = False) -> DragFit:
         return air_mps, speed_mps, terms
 
     coefficients, means_mps, swell_mps = PRIOR_MEANS, np.zeros_like(targets), np.zeros_like(targets)
-    for _ in range(ROUNDS):
+    noise = None
+    for round_ in range(1, ROUNDS + 1):
         # The gusts were found from the targets, so the terms must not know of them.
         _, speed_mps, terms = terms_in(means_mps + swell_mps)
         terms = level.transpose(0, 2, 1) @ terms
@@ -88,7 +89,8 @@ def fit_drag(rows: Rows, per_axis: bool = False) -> DragFit:
             is_driven,
             BIAS_X,
         )
-        solution = regress(problem, coefficients, never_negative=QUADRATIC)
+        solution = regress(problem, coefficients, noise, never_negative=QUADRATIC)
+        noise = solution.noise if round_ >= TUNING_ROUNDS else None
         coefficients = solution.coefficients
         means_mps = (means_mps + solution.levels[rows.stretches]).clip(-MAX_WIND_MPS, MAX_WIND_MPS)
         swell_mps = window_means(rows.times_s, solution.drift, -SWELL_S, SWELL_S)

@@ -17,17 +17,23 @@ from autopilot.telemetry.logs.series import Flags, Indices
 from kernels.jit import kernel
 from kernels.records import Floats
 
-# Tried for the drift: its memory, and its variance over that of the white noise.
+# Tried for the noise.
 MEMORIES_S = np.array([0.3, 1.0, 3.0, 10.0, 30.0])
 RATIO_STEP = 3.0
 RATIOS = RATIO_STEP ** np.arange(-3, 9)
 WANDER_S = 0.1
-TUNING_ROWS = 4000
-DEGREES_OF_FREEDOM, REWEIGHTINGS = 5.0, 2  # of Student's t, for outliers
+TUNING_ROUNDS = 2  # of a fit that is linearised again and again. After them its noise hardly changes
+TUNING_ROWS = 3000
+DEGREES_OF_FREEDOM, REWEIGHTINGS = 5.0, 1  # of Student's t, for outliers
 BLOCKS = 12  # that are left out in turn
 SMALL_SAMPLE = 1.12  # Student's 95 % point over the normal's, for so many blocks
 MIN_NOISE = 2e-3
 MIN_SKILL = 0.1  # below this, the driven terms keep their priors
+
+
+class Noise(NamedTuple):
+    memory_s: float  # of the drift
+    ratio: float  # of the variance that it adds, to that of the white noise
 
 
 class Problem(NamedTuple):
@@ -44,7 +50,8 @@ class Problem(NamedTuple):
     # The first `driven` terms are learned only from these rows. In the others, only feedback moves them.
     is_driven: Flags
     driven: int
-    max_wander: float = math.inf  # the drift's gain of variance in WANDER_S, over the white noise's
+    # The most variance that the drift may gain in WANDER_S, over that of the white noise.
+    max_wander: float = math.inf  # of the drift's variance in WANDER_S, over the white noise's
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,7 @@ class Solution:
     drift_variance: Floats  # (n,)
     # The share of the driven rows' surprises that the driven terms explain, where it was fitted without their block.
     skill: float
+    noise: Noise
 
     def sigma(self, gradient: ArrayLike) -> Floats:
         """Of a quantity with this gradient in the coefficients, or of each along the first axes."""
@@ -64,24 +72,16 @@ class Solution:
         return np.sqrt(np.maximum(np.maximum(*variances), 0.0))
 
 
-def regress(problem: Problem, guess: Floats, never_negative: int | None = None) -> Solution:
-    """`guess` is the coefficients whose errors show how the noise behaves."""
+def regress(
+    problem: Problem, guess: Floats, noise: Noise | None = None, never_negative: int | None = None
+) -> Solution:
+    """Unless `noise` is given, the errors of the coefficients in `guess` show it."""
     times_s, stretches, is_known, terms, targets, loading, prior, prior_sigma, is_driven, driven, _ = problem
     rows, channels, width = terms.shape
     columns = np.empty((rows, channels, width + 2))
     columns[..., :width], columns[..., width], columns[..., -1] = terms, targets, loading[:, None]
-    some = slice(start := int(is_known.argmax()), start + TUNING_ROWS)
-    errors = np.stack(
-        [
-            targets[some] - terms[some] @ guess,
-            terms[some, :, 0] * is_driven[some].any(),
-            columns[some, :, -1],
-        ],
-        axis=-1,
-    )
-    memory_s, ratio = _tune(
-        times_s[some], stretches[some], is_known[some], loading[some], errors, problem.max_wander
-    )
+    noise = noise or _find_noise(problem, guess)
+    memory_s, ratio = noise.memory_s, noise.ratio / np.mean(loading**2)
     _whiten(times_s, stretches, is_known, loading, memory_s, ratio, columns)
 
     known = np.flatnonzero(is_known)
@@ -117,7 +117,7 @@ def regress(problem: Problem, guess: Floats, never_negative: int | None = None) 
     misses = np.column_stack([left_out, -np.ones(BLOCKS)])
     skill = float(1.0 - np.einsum("bi,bij,bj", misses, grams[:, 1], misses) / untaught) if untaught else 0.0
     if driven and untaught and skill < MIN_SKILL:
-        return regress(problem._replace(is_driven=np.zeros_like(is_driven)), prior, never_negative)
+        return regress(problem._replace(is_driven=np.zeros_like(is_driven)), prior, None, never_negative)
 
     levels = centres[..., width] - centres[..., :width] @ coefficients
     drift = targets - terms @ coefficients - loading[:, None] * levels[stretches]
@@ -129,7 +129,18 @@ def regress(problem: Problem, guess: Floats, never_negative: int | None = None) 
         drift,
         variance * drift_variance,
         skill,
+        noise,
     )
+
+
+def _find_noise(problem: Problem, guess: Floats) -> Noise:
+    some = slice(start := int(problem.is_known.argmax()), start + TUNING_ROWS)
+    terms, targets, loading = problem.terms[some], problem.targets[some], problem.loading[some]
+    loading = loading / np.sqrt(np.mean(problem.loading**2))
+    parts = targets - terms @ guess, terms[..., 0] * problem.is_driven[some].any(), loading[:, None]
+    errors = np.stack(np.broadcast_arrays(*parts), axis=-1)
+    rows = problem.times_s[some], problem.stretches[some], problem.is_known[some]
+    return Noise(*_tune(*rows, loading, errors, problem.max_wander))
 
 
 @kernel
@@ -176,7 +187,7 @@ def _tune(
     weights, one_block = np.ones(errors.shape[:2]), np.zeros(1, np.intp)
     for memory_s in MEMORIES_S:
         most = -max_wander / math.expm1(-2.0 * WANDER_S / memory_s)
-        for ratio in np.minimum(RATIOS[RATIO_STEP * most > RATIOS], most) / np.mean(loading**2):
+        for ratio in np.minimum(RATIOS[RATIO_STEP * most > RATIOS], most):
             columns = errors.copy()
             cost = _whiten(times_s, stretches, is_known, loading, memory_s, ratio, columns)
             centres, information = _centres(stretches, columns, weights)

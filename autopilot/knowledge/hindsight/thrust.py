@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autopilot.knowledge.hindsight.regression import Problem, Solution, regress
+from autopilot.knowledge.hindsight.regression import TUNING_ROUNDS, Problem, Solution, regress
 from autopilot.knowledge.hindsight.rows import Rows
 from autopilot.knowledge.model import MAX_LIFT_SPEED_MPS
 from autopilot.knowledge.thrust import MAX_LAG_S, MAX_LAGGED_INTERVAL_S, PRIOR_LAG_S
@@ -72,7 +72,8 @@ def fit_thrust(rows: Rows, commands: Floats, air_mps: Floats, voltage: Floats) -
     terms[:, CLIMB], terms[:, BATTERY] = -(sink_mps.clip(max=0.0) ** 2), voltage
 
     coefficients, lag_s, delay_s = PRIORS[:, 0].copy(), PRIOR_LAG_S, 0.0
-    for _ in range(ROUNDS):
+    noise = None
+    for round_ in range(1, ROUNDS + 1):
         _lag(rows.sample_times_s, commands, rows.starts, bases[rows.stretches], lag_s, delay_s, terms)
         d, squares = terms[:, SLOPE].copy(), terms[:, BEND].copy()
         terms[:, SLOPE], terms[:, LOADED_INFLOW] = d + squares, d * sink_mps
@@ -94,7 +95,8 @@ def fit_thrust(rows: Rows, commands: Floats, air_mps: Floats, voltage: Floats) -
             INFLOW,
             MAX_WANDER,
         )
-        solution = regress(problem, coefficients)
+        solution = regress(problem, coefficients, noise)
+        noise = solution.noise if round_ >= TUNING_ROUNDS else None
         coefficients = solution.coefficients.copy()
         slope = max(coefficients[SLOPE], MIN_SLOPE_MPS2)
         # The two are hard to tell apart, so the limits of one go to the other.

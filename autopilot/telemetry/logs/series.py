@@ -7,11 +7,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from kernels.jit import kernel
 from kernels.records import Floats
 
 Flags: TypeAlias = NDArray[np.bool_]
 Indices: TypeAlias = NDArray[np.intp]
 
+MAX_VALUE = 1e9
 MAX_STRAY_S = 5.0  # of one timestamp from both of its neighbours'
 
 
@@ -30,10 +32,14 @@ class Series(NamedTuple):
         return Series(self.times_s[kept], self.values[kept])
 
     def within(self, limits: float | tuple[float, ...]) -> "Series":
-        """Without the rows that have a value beyond its column's limit."""
-        width = math.prod(self.values.shape[1:])
-        is_beyond = np.abs(self.values).reshape(-1, width) > np.resize(limits, width)
-        return self.where(~is_beyond.any(axis=1)) if is_beyond.any() else self
+        """Without the rows that have a NaN, or a value beyond its column's limit."""
+        if not self.values.size:
+            return self
+        columns = self.values.reshape(len(self.values), -1)
+        bounds = np.resize(limits, columns.shape[1])
+        if max(columns.max(), -columns.min()) <= bounds.min():
+            return self
+        return self.where((np.abs(columns) <= bounds).all(axis=1))
 
     def held(self, times_s: Floats, before: float) -> NDArray[Any]:
         """The last value at each time, or `before` until the first."""
@@ -63,9 +69,10 @@ NOTHING = Series(np.empty(0), np.empty(0))
 def tidy(times_s: Floats, *columns: NDArray[Any]) -> Series:
     """Without the rows that are not finite, or whose time is corrupt or overtaken."""
     with np.errstate(invalid="ignore"):  # damage can leave signalling NaNs
-        values = np.asarray(columns[0] if len(columns) == 1 else np.transpose(columns), np.float64)
-    is_sound = np.isfinite(times_s) & (np.abs(values) < 1e9).all(axis=tuple(range(1, values.ndim)))
-    series = Series(times_s, values) if is_sound.all() else Series(times_s, values).where(is_sound)
+        values = np.asarray(columns[0], np.float64) if len(columns) == 1 else np.array(columns, np.float64).T
+    series = Series(times_s, values).within(MAX_VALUE)
+    if not np.isfinite(series.times_s).all():
+        series = series.where(np.isfinite(series.times_s))
     if (np.diff(series.times_s) > 0.0).all():
         return series
     series = series.where(~strays(series.times_s))
@@ -96,9 +103,22 @@ def lasting(times_s: Floats, flags: Flags, duration_s: float) -> Indices:
 
 def window_means(times_s: Floats, values: Floats, from_s: float, to_s: float) -> Floats:
     """For each row, the mean of the rows from `from_s` to `to_s` after it. NaN where there are none."""
-    sums = np.cumsum(np.insert(values, 0, 0.0, axis=0), axis=0)
-    start, stop = (
-        np.searchsorted(times_s, times_s + from_s),
-        np.searchsorted(times_s, times_s + to_s, "right"),
-    )
-    return ((sums[stop] - sums[start]).T / np.where(stop > start, stop - start, np.nan)).T
+    columns = np.array(values, np.float64, order="C").reshape(len(values), -1)
+    return _window_means(np.ascontiguousarray(times_s), columns, from_s, to_s).reshape(values.shape)
+
+
+@kernel
+def _window_means(times_s: Floats, values: Floats, from_s: float, to_s: float) -> Floats:
+    means, sums, start, stop = np.empty_like(values), np.zeros(values.shape[1]), 0, 0
+    for row, time_s in enumerate(times_s):
+        while stop < len(times_s) and times_s[stop] <= time_s + to_s:
+            for i in range(len(sums)):
+                sums[i] += values[stop, i]
+            stop += 1
+        while start < stop and times_s[start] < time_s + from_s:
+            for i in range(len(sums)):
+                sums[i] -= values[start, i]
+            start += 1
+        for i in range(len(sums)):
+            means[row, i] = sums[i] / (stop - start) if stop > start else math.nan
+    return means

@@ -100,8 +100,10 @@ def test_firmware_from_before_those_parameters_gets_its_own(learn):
 
 def test_the_battery_and_the_vibration(learn):
     log = learn(ulog(replace(FLIGHT, voltage_drop=0.15, vibration_mps2=1.0)))
-    for name, planted in {"battery_effect": 1.0, "vibration_mps2": 3**0.5}.items():
-        assert log.estimates[name].low < planted < log.estimates[name].high < 1.4 * planted
+    battery, vibration = log.estimates["battery_effect"], log.estimates["vibration_mps2"]
+    assert 0.5 < battery.low < 1.0 < battery.high < 2.0
+    assert 1.6 < vibration.low < 3**0.5 < vibration.high < 1.9
+    assert learn(ulog(FLIGHT)).estimates["battery_effect"] is None
 
 
 @pytest.mark.parametrize("motor", [1, 4])
