@@ -120,7 +120,7 @@ def save_log(log: LearnedLog, shelf: Shelf, warn: Callable[[str], None]) -> Path
 
 def prepare(log: Log) -> Flown:
     if missing := [name for kind, name in SIGNALS.items() if len(log.streams[kind].times_s) < 2]:
-        raise BadInput(f"no {' and no '.join(missing)} in this log")
+        raise BadInput(f"no {', no '.join(missing)} in this log")
     if not len(flights_s := find_flights(log)):
         raise BadInput("no flight in this log")
     motors = find_motors(log, flights_s)

@@ -25,6 +25,7 @@ MIN_RISE = 0.1  # of one motor's excess
 MIN_FELT_SHARE = 0.4  # of the thrust that it would then have lost, which the accelerometer has to miss
 # A dead motor is commanded to the limit while the others are held back, and the vehicle is upset soon after.
 PINNED, PINNED_S, MAX_OTHERS_SHARE, UPSET_S, PINNED_MARGIN = 0.95, 0.25, 0.75, 2.5, 0.05
+TUMBLING_S = 0.6  # after an upset, the commands soon answer the tumble instead
 
 
 class Excess(NamedTuple):
@@ -101,11 +102,11 @@ def weakened_motors(rows: Rows, excess: Floats, lifts: Floats) -> list[Event]:
 
 
 def dead_motors(signals: Series, incidents: list[Event]) -> list[Event]:
-    """Before an upset that no impact caused."""
+    """Before an upset or a loss of thrust that no impact caused."""
     events = []
-    for upset in (event for event in incidents if event.kind == "upset"):
+    for upset in (event for event in incidents if event.kind in ("upset", "thrust_loss")):
         times_s, values = signals.where(
-            slice(*np.searchsorted(signals.times_s, (upset.time_s - UPSET_S, upset.time_s + PINNED_S)))
+            slice(*np.searchsorted(signals.times_s, (upset.time_s - UPSET_S, upset.time_s + TUMBLING_S)))
         )
         highest = values.max(axis=1)
         others = (values.sum(axis=1) - highest) / (values.shape[1] - 1)

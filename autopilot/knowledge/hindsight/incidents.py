@@ -69,6 +69,7 @@ def _in_flight(samples: Samples, landing: int, end_s: float) -> list[Event]:
             window_means(times_s, np.einsum("ni,ni->n", jitters, jitters) / 2.0, -NOISE_S, -0.1)
         ).clip(0.0)
     )
+    noise_g = noise_g.clip(np.median(noise_g[:landing]))  # a log may begin in the air
     lifts_g = window_means(times_s, thrust_g, -SMOOTHING_S, SMOOTHING_S)
 
     events, watched_s = [], end_s + 1.0  # on the ground, it may be picked up or knocked over

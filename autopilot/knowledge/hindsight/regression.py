@@ -61,7 +61,7 @@ class Solution:
     levels: Floats  # (stretches, c)
     drift: Floats  # (n, c), from all the known rows, before and after
     drift_variance: Floats  # (n,)
-    # The share of the driven rows' surprises that the driven terms explain, where it was fitted without their block.
+    # The share of the driven rows' surprises that the driven terms explain, fitted without their block.
     skill: float
     noise: Noise
 

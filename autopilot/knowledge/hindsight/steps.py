@@ -7,7 +7,7 @@ from autopilot.telemetry.logs.series import Flags, runs, window_means
 from kernels.records import Floats
 
 BEFORE_S, AFTER_S = 6.0, 3.0
-MIN_COVER = 0.5  # the usable share of each window
+MIN_COVER, MIN_FILLED = 0.5, 0.7  # the share of each window that is usable, and that has rows at all
 LASTING_SHARE = 0.6  # of a change, that is still there in the span after
 MIN_SIGMAS = 5.0
 SIGMAS_PER_MEDIAN = 1.48
@@ -37,9 +37,9 @@ def peaks(rows: Rows, steps: Floats, counts: Flags, least: float) -> list[int]:
 
 
 def _is_inside(rows: Rows) -> Flags:
-    """Whether both windows lie within the row's own flight."""
+    """Whether the windows lie within the row's own flight, and the log has no hole in them."""
+    own = np.arange(len(rows.times_s))
     earliest = np.searchsorted(rows.times_s, rows.times_s - BEFORE_S)
     latest = np.searchsorted(rows.times_s, rows.times_s + 2.0 * AFTER_S) - 1
-    return (rows.flights[earliest] == rows.flights[latest]) & (
-        rows.times_s - rows.times_s[earliest] > MIN_COVER * BEFORE_S
-    )
+    shares = np.minimum((own - earliest) / BEFORE_S, (latest + 1 - own) / (2.0 * AFTER_S)) * rows.interval_s
+    return (rows.flights[earliest] == rows.flights[latest]) & (shares > MIN_FILLED)

@@ -39,7 +39,7 @@ def find_flights(log: Log) -> Floats:
     for start, stop in runs(may_fly):
         lifting = start + np.flatnonzero(~is_idle[start:stop])
         if len(lifting) and times_s[lifting[-1]] - times_s[lifting[0]] >= MIN_FLIGHT_S:
-            was_aloft = lifting[0] == 0 and -down_m[0] > ALOFT_M
+            was_aloft = lifting[0] == 0 and (-down_m[0] > ALOFT_M or np.ptp(down_m[lifting]) >= MIN_RISE_M)
             if was_aloft or down_m[lifting[0]] - down_m[lifting].min() >= MIN_RISE_M:
                 flights.append((times_s[lifting[0]], times_s[lifting[-1]]))
     return np.array(flights).reshape(-1, 2)

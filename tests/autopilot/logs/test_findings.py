@@ -128,6 +128,19 @@ def test_a_fall_and_its_impact(learn):
     assert happenings(learn(ulog(flight))) == [("thrust_loss", 30.0), ("impact", 31.2)]
 
 
+def test_a_dead_motor_is_named_from_its_command(learn):
+    flight = MadeUp()
+    falling = (flight.t > 30.0) & (flight.t < 31.2)
+    flight.force[falling] *= 0.3
+    flight.signals[falling] = (0.6, 0.6, 1.0, 0.1)
+    log = learn(ulog(flight))
+    assert sorted(happenings(log), key=lambda event: event[0]) == [
+        ("motor_fault", 30.0),
+        ("thrust_loss", 30.0),
+    ]
+    assert [event.details["motor"] for event in log.events if event.details] == [3]
+
+
 def test_a_burst_of_vibration_is_no_impact(learn):
     flight = MadeUp()
     burst = (flight.t > 30.0) & (flight.t < 31.0)

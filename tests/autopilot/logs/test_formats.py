@@ -117,7 +117,7 @@ def test_an_on_board_log_is_of_the_vehicle_that_a_link_shows(learn):
         (lambda: tlog(SHORT, mav_type=mavlink.MAV_TYPE_GROUND_ROVER), r"not a multirotor \(ground rover\)"),
         (lambda: ulog(MadeUp(duration_s=20.0, height_m=0.0, sway=0.0)), "no flight"),
         (lambda: ulog(SHORT, without=["vehicle_thrust_setpoint"]), "no throttle"),
-        (lambda: dataflash(SHORT, without=["ATT", "XKF1"]), "no attitude and no velocity or height"),
+        (lambda: dataflash(SHORT, without=["ATT", "XKF1"]), "no attitude, no velocity or height"),
         (lambda: tlog(SHORT, without=["HIGHRES_IMU"]), "no accelerometer"),
         (lambda: tlog(SHORT, without=["HEARTBEAT"]), "no heartbeat"),
     ],
