@@ -23,7 +23,7 @@ from autopilot.knowledge.handover import MIN_NEW_S, take_snapshot
 from autopilot.knowledge.hindsight.advice import advise
 from autopilot.knowledge.hindsight.findings import Findings, conclude
 from autopilot.knowledge.hindsight.forecast import forecast_errors
-from autopilot.knowledge.hindsight.incidents import find_incidents, stands_out
+from autopilot.knowledge.hindsight.incidents import find_incidents, first_of_each, stands_out
 from autopilot.knowledge.hindsight.rows import Rows, gather
 from autopilot.knowledge.hindsight.study import MIN_ROWS, MIN_USABLE_S, Fits, has_enough, leave_out, study
 from autopilot.knowledge.hindsight.thrust import INFLOW
@@ -42,6 +42,7 @@ from kernels.records import Floats
 
 SIGNALS = {IMU: "accelerometer", ATTITUDE: "attitude", POSITION: "velocity or height", THROTTLE: "throttle"}
 BATCH_S = 1.0  # of readings, unless something has to look in as often as in flight
+MAX_TOLD_EVENTS = 3  # of a flight that is too short for anything else
 HISTORY_STEP_S, MAX_HISTORY = 1.0, 1000
 ATTITUDE_LAG_SHARE = 0.13  # its deviation for the model's form: a large step is slower than a small one
 
@@ -168,9 +169,9 @@ def learn_log(log: Log, path: Path, knowledge: Knowledge | None = None, forecast
     del samples
     if not has_enough(rows):
         reason = max(rows.left_out, key=lambda reason: rows.left_out[reason].sum())
-        raise BadInput(
-            f"less than {MIN_USABLE_S:g} s of the flight can be learned from; most is left out for: {reason}"
-        )
+        text = f"less than {MIN_USABLE_S:g} s of the flight can be learned from (most left out: {reason})"
+        zero_s, first = log.streams[IMU].times_s[0], first_of_each(events)[:MAX_TOLD_EVENTS]
+        raise BadInput("; ".join([text, *(f"{e.kind} at {e.time_s - zero_s:.1f} s" for e in first)]))
     fits = study(log, rows, flown.motors, flights_s, events)
     findings = conclude(fits, has_scale=bool(flown.motors and flown.motors.curve_range))
     flights = _flights(log, flights_s, fits, findings)

@@ -32,7 +32,9 @@ TOPICS = [
     "actuator_outputs",
     "battery_status",
     "sensor_combined",
+    "vehicle_acceleration",
     "vehicle_air_data",
+    "vehicle_angular_velocity",
     "vehicle_attitude",
     "vehicle_attitude_setpoint",
     "vehicle_land_detected",
@@ -66,15 +68,13 @@ def read_ulog(path: Path) -> Log:
         for name, value in (ulog.initial_parameters | changes).items()
         if isinstance(value, int | float) and math.isfinite(value)
     }
-    motor_count = count_motors(int(parameters.get("MAV_TYPE", mavlink.MAV_TYPE_GENERIC_MULTIROTOR)))
     topics: dict[str, Topic] = {name: {} for name in TOPICS}
     topics |= {data.name: data.data for data in reversed(ulog.data_list)}  # the first instance of each
+    reported = topics["vehicle_status"].get("system_type", [mavlink.MAV_TYPE_GENERIC_MULTIROTOR])
+    motor_count = count_motors(int(parameters.get("MAV_TYPE", reported[-1])))
 
-    sensors, place, battery = (
-        topics[name] for name in ("sensor_combined", "vehicle_local_position", "battery_status")
-    )
-    imu = _series(sensors, *_array("accelerometer_m_s2", 3), *_array("gyro_rad", 3))
-    clipping = _series(sensors, "accelerometer_clipping")
+    imu, (position, has_velocity) = _imu(topics), _position(topics["vehicle_local_position"])
+    clipping = _series(topics["sensor_combined"], "accelerometer_clipping")
     densities = _series(topics["vehicle_air_data"], "rho").values / SEA_LEVEL_KG_PER_M3
     return Log(
         _vehicle(ulog, parameters),
@@ -82,20 +82,20 @@ def read_ulog(path: Path) -> Log:
         streams={
             IMU: imu,
             ATTITUDE: with_rates(_series(topics["vehicle_attitude"], *_array("q", 4)), imu),
-            POSITION: _series(place, "x", "y", "z", "vx", "vy", "vz"),
+            POSITION: position,
             THROTTLE: _throttle(topics, bool(parameters.get("MC_BAT_SCALE_EN"))),
             TILT_COMMAND: _series(topics["vehicle_attitude_setpoint"], *_array("q_d", 4)),
             CLIPPING: clipping.where(clipping.values > 0),
         },
         may_fly=_may_fly(topics),
-        has_velocity=_series(place, "v_xy_valid"),
+        has_velocity=has_velocity,
         outputs=[
             _filled(data.data, "output", MAX_PINS)
             for data in ulog.data_list
             if data.name == "actuator_outputs"
         ],
         motors=_motors(topics["actuator_motors"], parameters.get("THR_MDL_FAC", 0.0)),
-        voltage_v=_series(battery, "voltage_v"),
+        voltage_v=_series(topics["battery_status"], "voltage_v"),
         density_ratio=float(np.clip(np.median(densities), 0.3, 1.3)) if len(densities) else 1.0,
     )
 
@@ -109,6 +109,27 @@ def _vehicle(ulog: ULog, parameters: dict[str, float]) -> Vehicle:
         vehicle.identify(bytes.fromhex(str(about.get("sys_uuid", ""))))
     vehicle.seen_simulated = "SITL" in str(about.get("ver_hw")) or parameters.get("SYS_HITL", 0) > 0
     return vehicle
+
+
+def _imu(topics: dict[str, Topic]) -> Series:
+    """As sampled, or else after the firmware's filters."""
+    imu = _series(topics["sensor_combined"], *_array("accelerometer_m_s2", 3), *_array("gyro_rad", 3))
+    if len(imu.times_s):
+        return imu
+    force, rates = (
+        _series(topics[f"vehicle_{name}"], *_array("xyz", 3)) for name in ("acceleration", "angular_velocity")
+    )
+    if not (len(force.times_s) and len(rates.times_s)):
+        return NOTHING
+    return Series(force.times_s, np.column_stack([force.values, rates.linear(force.times_s)]))
+
+
+def _position(topic: Topic) -> tuple[Series, Series]:
+    """With whether its velocity is valid. An estimator that has only the height may leave the rest NaN."""
+    level = {field: np.nan_to_num(topic[field]) for field in ("x", "y", "vx", "vy") if field in topic}
+    if topic.keys() >= {"vx", "v_xy_valid"}:
+        level["v_xy_valid"] = (topic["v_xy_valid"] > 0) & np.isfinite(topic["vx"])
+    return _series(topic | level, "x", "y", "z", "vx", "vy", "vz"), _series(topic | level, "v_xy_valid")
 
 
 def _throttle(topics: dict[str, Topic], is_scaled: bool) -> Series:

@@ -10,6 +10,7 @@ from pymavlink.mavparm import MAVParmDict
 from autopilot.cli import main
 from autopilot.drivers import logs
 from autopilot.drivers.shelf import Slot
+from autopilot.report import log_page
 from autopilot.trials.scenario import load_scenario
 from benchmarks.logs.simulated import record, write_test_path
 from tests.autopilot.logs.made_up import MadeUp
@@ -32,7 +33,8 @@ def run(capsys, tmp_path, monkeypatch):
     return run
 
 
-def test_a_folder_with_a_bad_file_and_a_motor_that_wears(run):
+def test_a_folder_with_a_bad_file_and_a_motor_that_wears(run, monkeypatch):
+    monkeypatch.setattr(log_page, "MAX_DETAILED_LOGS", 0)  # they take seconds to draw
     Path("card/old").mkdir(parents=True)
     Path("card/old/log9.ULG").write_bytes(ULOG)
     Path("card/old/log10.ulg").write_bytes(ulog(replace(FLIGHT, effectiveness=(1.0, 1.0, 0.85, 1.0))))

@@ -44,7 +44,11 @@ def test_a_fit_that_fails_on_unseen_rows_is_not_used(learn):
     [
         (lambda: ulog(FLIGHT, has_velocity=False), "drag_per_s", "a valid velocity"),
         (lambda: ulog(FLIGHT, without=["actuator_motors"]), "thrust_curve", "motor outputs"),
-        (lambda: ulog(FLIGHT, without=["battery_status"]), "battery_effect", "battery voltage"),
+        (
+            lambda: ulog(FLIGHT, without=["battery_status", "sensor_combined"]),
+            "battery_effect",
+            "battery voltage",
+        ),
         (lambda: tlog(FLIGHT, hertz=2), "motor_lag_s", "10 Hz"),
     ],
 )

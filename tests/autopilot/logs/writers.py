@@ -41,13 +41,16 @@ def ulog(flight, old=False, without=(), has_velocity=True, imu_hz=200, **paramet
             "float x;float y;float z;float vx;float vy;float vz;float v_xy_valid",
             [
                 flight.position,
-                flight.velocity + (not has_velocity) * np.outer(flight.t, (0.4, 0, 0)),
+                flight.velocity + (0.0 if has_velocity else np.outer(flight.t, (0.4, np.nan, 0))),
                 ones * has_velocity,
             ],
         ),
         "vehicle_land_detected": (2, "float landed", [~flight.flying]),
         "battery_status": (5, "float voltage_v", [flight.voltage]),
     }
+    if "sensor_combined" in without:
+        topics["vehicle_acceleration"] = (20, "float[3] xyz", [flight.force])
+        topics["vehicle_angular_velocity"] = (50, "float[3] xyz", [flight.rates])
     if old:
         motors = 8191 * flight.signals
         topics["actuator_controls_0"] = (50, "float[4] control", [0 * ones] * 3 + [flight.throttle])
