@@ -126,7 +126,7 @@ def _imu(topics: dict[str, Topic]) -> Series:
 
 def _position(topic: Topic) -> tuple[Series, Series]:
     """With whether its velocity is valid. An estimator that has only the height may leave the rest NaN."""
-    level = {field: np.nan_to_num(topic[field]) for field in ("x", "y", "vx", "vy") if field in topic}
+    level: Topic = {field: np.nan_to_num(topic[field]) for field in ("x", "y", "vx", "vy") if field in topic}
     if topic.keys() >= {"vx", "v_xy_valid"}:
         level["v_xy_valid"] = (topic["v_xy_valid"] > 0) & np.isfinite(topic["vx"])
     return _series(topic | level, "x", "y", "z", "vx", "vy", "vz"), _series(topic | level, "v_xy_valid")
