@@ -37,17 +37,19 @@ def build(name: str, cache: Path, folder: Path, tell: Callable[[str], None]) -> 
         raise BuildFailed(f"a bundle is built on Debian 12, and this machine lacks {', '.join(lacking)}")
     if not (SOURCE / "autopilot/cockpit/page/three").is_dir():
         raise BuildFailed("this copy was built without three.js: install npm, and then this package again")
-    pins = pins_path(board.processor).read_text()
-    if not (root / "packages.txt").exists() or (root / "packages.txt").read_text() != pins:
-        tell("Fetching and unpacking the packages")
-        files = fetch(board.processor, cache / name / "downloads")
-        shutil.rmtree(root, ignore_errors=True)
-        runtime.lay_out(board.processor, files, root)
-        (root / "packages.txt").write_text(pins)
+    tell("Fetching and unpacking the packages")
+    files = fetch(board.processor, cache / name / "downloads")
+    for path in (*root.glob("*"), *root.glob("packages/*")):
+        if path.name not in ("packages", *PACKAGES):
+            runtime.remove(path)
+    runtime.lay_out(board.processor, files, root)
+    shutil.copyfile(pins_path(board.processor), root / "packages.txt")
     _copy_project(root / "packages")
     copy_board_files(board, root)
     _compile_python(root)
-    tell(f"Compiling the kernels under {board.processor.emulator}. The first time takes about half an hour")
+    tell(
+        f"Compiling the kernels under {board.processor.emulator}. The first time takes about a quarter of an hour"
+    )
     selftest = run(
         root / "bin/autopilot", "selftest", "--json", "--untimed", AUTOPILOT_EMULATOR=board.processor.emulator
     )

@@ -32,6 +32,10 @@ UNUSED = (
 )
 
 
+def remove(path: Path) -> None:
+    shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+
+
 def lay_out(processor: Processor, files: dict[Pin, Path], root: Path) -> None:
     """Makes `lib`, `packages` and `licences`."""
     with tempfile.TemporaryDirectory(dir=root.parent) as scratch:
@@ -61,7 +65,7 @@ def lay_out(processor: Processor, files: dict[Pin, Path], root: Path) -> None:
             shutil.copy(notice, root / "licences" / f"{notice.parent.name}.txt")
     dialects = [path for path in root.glob("packages/pymavlink/dialects/*/*.py") if path.stem not in DIALECTS]
     for path in dialects + [path for pattern in UNUSED for path in root.glob(pattern)]:
-        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+        remove(path)
     for path in list(root.rglob("*")):
         if path.is_symlink() and not (path.exists() and path.resolve().is_relative_to(root.resolve())):
             path.unlink()

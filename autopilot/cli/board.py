@@ -80,10 +80,7 @@ def selftest(untimed: bool, as_json: bool) -> int:
 @cockpit.pilot_timeout
 @options.controller
 @options.excitation
-@options.recordings
-@options.name
-@options.knowledge
-@options.remember
+@options.keeping
 def serve(
     standby: bool,
     recordings_mb: int,

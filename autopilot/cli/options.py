@@ -73,6 +73,11 @@ remember = click.option(
 )
 
 
+def keeping(command: Command) -> Command:
+    """Where a live flight's recording and knowledge go."""
+    return recordings(name(knowledge(remember(command))))
+
+
 def link(command: Command) -> Command:
     """The vehicle's URL, and how to reach it."""
     for option in (

@@ -55,10 +55,7 @@ def check(fix: bool, restore: bool, as_json: bool, **link: Any) -> int:
     help="Stop after this many seconds.  [default: at Ctrl-C]",
 )
 @cockpit.options("Serve the cockpit's page, read-only.")
-@options.recordings
-@options.name
-@options.knowledge
-@options.remember
+@options.keeping
 @options.as_json
 def watch(
     duration_s: float | None,
@@ -126,10 +123,7 @@ def watch(
 @cockpit.pilot_timeout
 @options.controller
 @options.excitation
-@options.recordings
-@options.name
-@options.knowledge
-@options.remember
+@options.keeping
 @options.as_json
 def fly(
     arm: bool,
