@@ -47,9 +47,7 @@ def build(name: str, cache: Path, folder: Path, tell: Callable[[str], None]) -> 
     _copy_project(root / "packages")
     copy_board_files(board, root)
     _compile_python(root)
-    tell(
-        f"Compiling the kernels under {board.processor.emulator}. The first time takes about a quarter of an hour"
-    )
+    tell(f"Compiling the kernels under {board.processor.emulator}. The first time takes a quarter of an hour")
     selftest = run(
         root / "bin/autopilot", "selftest", "--json", "--untimed", AUTOPILOT_EMULATOR=board.processor.emulator
     )
