@@ -39,7 +39,7 @@ class Quantity(NamedTuple):
 QUANTITIES = {
     "hover_throttle": Quantity("Hover throttle", "", 3, "steadier flight"),
     "thrust_gain_mps2": Quantity("Thrust gain", "m/s²", 1, "climbs and descents"),
-    "thrust_curve": Quantity("Thrust curve factor", "", 2, "brisk climbs and descents for 10 s"),
+    "thrust_curve": Quantity("Thrust curve factor", "", 2, "more brisk climbs and descents"),
     "battery_effect": Quantity("Battery effect", "", 2, "minutes of flight on one battery"),
     "motor_lag_s": Quantity("Motor lag", "s", 3, "quick throttle changes at 20 Hz"),
     "attitude_lag_s": Quantity("Attitude lag", "s", 3, "tilt commands at 20 Hz"),

@@ -16,7 +16,7 @@ from sim.world import Table, Vehicle, Wind
 
 FRAMES = {4: "quad-x", 6: "hexa-x", 8: "octo-x"}
 LEARNED = ("motor_lag_s", "attitude_lag_s", "linear_drag_per_s", "quadratic_drag_per_m")
-MATCHING_ROUNDS, MAX_HOVER_MISS = 8, 0.02
+GAIN_ROUNDS, MATCHING_ROUNDS, MAX_HOVER_MISS = 6, 14, 0.02  # the later rounds match only the hover
 STEP = 0.02  # of the thrust, over which the simulator's gain is measured
 
 
@@ -90,15 +90,18 @@ def _match_thrust(world: dict[str, Any], hover: float, gain_mps2: float | None) 
     vehicle, usual = world["vehicle"], Vehicle()
     vehicle |= _allowed(Vehicle, {"thrust_to_weight": 1.0 / hover})
     bend = usual.thrust_curve  # beyond 1, the battery sags less
-    for _ in range(MATCHING_ROUNDS):
+    for round_ in range(MATCHING_ROUNDS):
         state = Simulator(World(**world), 0, history_s=0.0).state
         speeds = trim.hover_speeds(state)
         its_hover, higher = (trim.throttle_for(state, speeds * share**0.5) for share in (1.0, 1.0 + STEP))
         exponent = STEP * its_hover / (higher - its_hover)
         strength = vehicle["thrust_to_weight"] * (max(its_hover, 0.01) / hover) ** min(exponent, 1.5)
-        changes = {"thrust_to_weight": strength}
-        if gain_mps2:
-            bend = float(np.clip(bend + 0.6 * (gain_mps2 * hover / GRAVITY_MPS2 - exponent), 0.0, 1.1))
-            changes |= {"thrust_curve": bend, "battery_sag": usual.battery_sag - max(bend - 1.0, 0.0)}
-        vehicle |= _allowed(Vehicle, changes)
+        vehicle |= _allowed(Vehicle, {"thrust_to_weight": strength})
+        if gain_mps2 and round_ < GAIN_ROUNDS:
+            bend += 0.6 * (gain_mps2 * hover / GRAVITY_MPS2 - exponent)
+        else:  # what strength is beyond the limit, a straighter curve makes up for
+            bend -= 0.3 * (strength / vehicle["thrust_to_weight"] - 1.0)
+        bend = float(np.clip(bend, 0.0, 1.0 + usual.battery_sag))
+        sag = usual.battery_sag - max(bend - 1.0, 0.0)
+        vehicle |= _allowed(Vehicle, {"thrust_curve": bend, "battery_sag": sag})
     return Simulator(World(**world), 0, history_s=0.0).hover_throttle()
