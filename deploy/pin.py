@@ -23,6 +23,7 @@ DEBIAN = """
 """
 # Debian has the first three. Reports are drawn on a laptop, and pymavlink needs lxml only to make dialects.
 NOT_FROM_PYPI = {"cryptography", "numba", "numpy", "matplotlib", "lxml"}
+HELD_BACK = {"pyulog": "1.0.1"}  # later ones need a newer NumPy than Debian's
 
 
 def needed_by(name: str) -> set[str]:
@@ -44,7 +45,7 @@ def present_pins(processor: Processor, scratch: Path) -> list[Pin]:
         _, file_name, _, checksum = line.split()
         name, version, _ = unquote(file_name).split("_")
         pins.append(Pin("debian", name, version, checksum.removeprefix("SHA256:")))
-    versions = {name: metadata.version(name) for name in needed_by("autopilot-learner")}
+    versions = {name: metadata.version(name) for name in needed_by("autopilot-learner")} | HELD_BACK
     download_from_pypi(
         processor, [f"{name}=={version}" for name, version in versions.items()], scratch / "pypi"
     )
