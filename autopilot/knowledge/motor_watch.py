@@ -69,12 +69,13 @@ AGES_S = (0.08, 0.09, 0.1, 0.12, 0.14, 0.17, 0.21, 0.26, 0.33, 0.42, 0.55, 0.75,
 MAX_LEAD_IN_S = 0.15  # before the onset, which shows the rates that it started from
 MIN_SURPRISE, MIN_LATE_SURPRISE = 20.0, 8.0  # over all of its age, and over the later half
 MIN_TILT_COST, MAX_MOTOR_COST = 4.0, 13.0
-MIN_LOSS = 0.11
+MIN_LOSS = 0.125
 MIN_WORKING_MPS2 = 6.0  # if all motors gave as much as the suspect. Near idle, the thrust curve is not known
 EVEN_SHARES, EVEN_SIGMAS = (0.55, 1.6), 2.0  # of the loss, in each third of its age
 # Over a load. Few loads are heavy and far out enough to pass for a dead motor, and that cannot wait.
-LOAD_MARGIN, GRAVE_LOAD_MARGIN = 11.0, 3.0
-GRAVE_LOSSES = (0.6, 1.1)  # between which the one margin turns into the other
+LOAD_MARGIN, GRAVE_LOAD_MARGIN = 13.0, 3.0
+GRAVE_LOSSES = (0.7, 1.0)  # between which the one margin turns into the other
+MAX_FOREWARNING_S = 0.2  # by which an alarm may come before the onset of a loss that counts as grave
 MOTOR_MARGIN, PATIENT_MOTOR_MARGIN = 13.0, 7.0  # over the next motor: at first, and when waiting is over
 # Over the square of a loss, how long it has to last: slight ones can wait. On a rough frame, longer still.
 PATIENCE_S, MAX_PATIENCE_S = 0.04, 1.0
@@ -297,7 +298,10 @@ def _judge_onset(watch: Watch, now_s: float, age_s: float) -> None:
         return
     # A grave loss twists the vehicle by itself, which says nothing for a wide load.
     grave = clamp((loss - GRAVE_LOSSES[0]) / (GRAVE_LOSSES[1] - GRAVE_LOSSES[0]), 0.0, 1.0)
-    if (load if grave else wide_load) - cost < LOAD_MARGIN + grave * (GRAVE_LOAD_MARGIN - LOAD_MARGIN):
+    load = load if grave else wide_load
+    if onset_s > watch.inquiry_s + MAX_FOREWARNING_S:  # something else was amiss already, such as a load
+        grave = 0.0
+    if load - cost < LOAD_MARGIN + grave * (GRAVE_LOAD_MARGIN - LOAD_MARGIN):
         return
     if next_cost - cost < (PATIENT_MOTOR_MARGIN if age_s > MAX_PATIENCE_S else MOTOR_MARGIN):
         watch.finding = IMBALANCE
