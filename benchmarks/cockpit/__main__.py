@@ -77,7 +77,7 @@ async def fly(cockpit, rounds):
         for way in [1, -1] * (rounds // 2):
             await page.move()
             await hold_stick(page, 0, 0.3, [])
-            await hold_stick(page, 0.6 * way, 3, sent_s)
+            await hold_stick(page, 0.8 * way, 3, sent_s)
             losses.append((sent_s[-1], way))
             await asyncio.sleep(1.5)
     for _ in range(max(rounds // 8, 1)):
