@@ -29,6 +29,7 @@ BACKGROUND_HZ = 0.5
 # The guard's margins and the turn home rest on these, so they are asked for again for as long as they lack.
 INSISTED = (mavlink.MAVLINK_MSG_ID_GPS_RAW_INT, mavlink.MAVLINK_MSG_ID_BATTERY_STATUS)
 MAX_SILENCES = 2  # measurements in a row
+OPTIONAL_RETRIES = 5  # most vehicles have no range sensor, but one whose request was lost would go unused
 OPTIONAL_HZ = {
     mavlink.MAVLINK_MSG_ID_VIBRATION: 1.0,  # for its count of clipping
     mavlink.MAVLINK_MSG_ID_OBSTACLE_DISTANCE: 10.0,
@@ -103,7 +104,12 @@ class Streams:
             least_hz = 0.0 if number in self._firmware.sent_on_change else MIN_SHARE * asked_hz
             too_slow = number in needed_hz and rate_hz <= least_hz
             self._silences[number] = 0 if rate_hz else self._silences[number] + 1
-            is_lacking = number in INSISTED and not rate_hz and self._silences[number] % MAX_SILENCES == 0
+            silences = self._silences[number]
+            is_lacking = silences and (
+                silences % MAX_SILENCES == 0
+                if number in INSISTED
+                else number in OPTIONAL_HZ and silences <= OPTIONAL_RETRIES
+            )
             if too_slow or is_lacking or MIN_SHARE * rate_hz > asked_hz + 1.0:
                 del self._asked_hz[number]  # the request was lost, or someone else overrode it
             if too_slow and number in self._essential():

@@ -60,19 +60,24 @@ def test_a_touch_of_the_ground_counts_against_it_after_the_pilot_has_left_too():
     assert flight.run(0.02).judged(0).result["failure"] == "touched the ground"
 
 
-def test_a_lost_request_for_the_receivers_accuracy_does_not_shrink_the_margins():
-    flight = Flight("ardupilot", sensors={"navigation": "gps"})
+@pytest.mark.parametrize(
+    "number", [mavlink.MAVLINK_MSG_ID_GPS_RAW_INT, mavlink.MAVLINK_MSG_ID_DISTANCE_SENSOR]
+)
+def test_a_lost_request_costs_neither_the_receivers_accuracy_nor_a_range_sensor(number):
+    flight = Flight(
+        "ardupilot", sensors={"navigation": "gps"}, range_sensor=[{"kind": "beam", "facing": "down"}]
+    )
     send, lost = flight.wire.send, []
 
     def lose_the_first(messages):
-        asks = [m for m in messages if getattr(m, "param1", None) == mavlink.MAVLINK_MSG_ID_GPS_RAW_INT]
-        lost.extend([] if lost else asks)
+        lost.extend([] if lost else [m for m in messages if getattr(m, "param1", None) == number])
         return send([m for m in messages if not any(m is one for one in lost)])
 
     flight.wire.send = lose_the_first
     flight.until(lambda: flight.simulator.height_m > 3)
     assert lost
     assert flight.loop.decider.guard.margin_m > 2.5
+    assert "DISTANCE_SENSOR" in flight.loop.status().link.rates_hz
 
 
 def test_the_same_pilot_crashes_without_it():
