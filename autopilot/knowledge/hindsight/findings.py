@@ -37,7 +37,7 @@ NO_VELOCITY, NO_OUTPUTS, NO_VOLTAGE = (
     "the motor outputs in the log",
     "the battery voltage in the log",
 )
-NO_SCALE, TOO_SLOW = "the parameters of the outputs' range in the log", "a log at 10 Hz or more"
+NO_SCALE, TOO_SLOW = "the motors' parameters in the log", "a log at 10 Hz or more"
 DRAG_NAMES = ("drag_per_s", "linear_drag_per_s", "quadratic_drag_per_m", "wind_north_mps", "wind_east_mps")
 
 

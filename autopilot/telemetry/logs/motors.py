@@ -19,8 +19,10 @@ SPIN_RANGE, USUAL_EXPO = (0.15, 0.95), 0.65  # ArduCopter's defaults
 MAX_COMMAND = 1.2  # a range that is only estimated may be a little short
 MIN_ROWS, MAX_ROWS = 10, 50_000
 MIN_PIN_CORRELATION, MIN_MEAN_CORRELATION = 0.5, 0.6  # with the throttle
+MAX_FOLLOWED_THROTTLE = 0.9  # above it, as in a tumble, the mixer gives up thrust to hold the attitude
 MIN_SCALE_CORRELATION, TRIMMINGS = 0.95, 3
-MAX_MISMATCH = 0.15  # between the throttle and what the defaults make of the outputs
+MAX_MISMATCH = 0.1  # between the throttle and what the defaults make of the outputs
+MAX_RANGE_MISS_US = 25.0  # of a range that is fitted without PX4's curve, from the factory's
 
 
 def find_motors(log: Log, flights_s: Floats) -> Motors | None:
@@ -48,6 +50,7 @@ def find_motors(log: Log, flights_s: Floats) -> Motors | None:
 def _pick(log: Log, group: Series, throttle: Series, flights_s: Floats) -> tuple[float, Series]:
     """The likeliest pins of a group, and how well their mean follows the throttle."""
     some = group.where(slice(None, None, len(group.times_s) // MAX_ROWS + 1))
+    some = some.where(throttle.linear(some.times_s) < MAX_FOLLOWED_THROTTLE)
     flown = some.values[flight_at(flights_s, some.times_s) >= 0]
     if len(flown) < MIN_ROWS:
         return 0.0, group
@@ -98,7 +101,9 @@ def _px4_scale(
         return (low, low + float((outputs.mean() - low) / signal.mean())), None
     span = float(outputs.std() / signal.std())
     low = float(outputs.mean() - span * signal.mean())
-    return (low, low + span), (0.0, 1.0)
+    # Under an unknown curve the outputs follow the throttle too, but over a range that is not theirs.
+    is_known = "THR_MDL_FAC" in have or np.allclose((low, low + span), PWM_RANGE, atol=MAX_RANGE_MISS_US)
+    return (low, low + span), (0.0, 1.0) if is_known else None
 
 
 def _arducopter_scale(
