@@ -10,7 +10,7 @@ def parameter_lines(log: LearnedLog, suffix: str, thrust_curve: bool) -> list[st
     """QGroundControl's format for `.params` and for PX4, and otherwise Mission Planner's."""
     if thrust_curve and not log.advice.with_curve:
         need = log.needs.get("thrust_curve")
-        cause = f"it needs {need}" if need else "this firmware has no parameters that could hold it"
+        cause = f"it needs {need}" if need else "the firmware cannot hold it, or its hover throttle"
         raise BadInput(f"{log.path}: no thrust curve to recommend: {cause}")
     if not (values := log.recommended(thrust_curve)):
         raise BadInput(f"{log.path}: it determines no parameter")

@@ -16,6 +16,9 @@ from autopilot.telemetry.logs.log import SEA_LEVEL_KG_PER_M3, Log
 FULL_SET = 200  # a log with this many parameters has them all, so one that it lacks does not exist
 MIN_LOW_SHARE = 0.4  # of the quadratic drag, that its interval has to stay above
 
+# PX4's least throttle means more thrust under a new curve. Too near the hover's, it could not come down.
+USUAL_MIN_THROTTLE, DESCENT_ROOM = 0.12, 1.5
+
 
 class Dialect(NamedTuple):
     hover: str
@@ -120,6 +123,9 @@ def _curve(log: Log, dialect: Dialect, fits: Fits, findings: Findings) -> dict[s
     factor = _within(factor, dialect.curve_range)
     throttle = density_ratio * thrust_at(signal, factor)
     # Outside its range the firmware could not hold a hover's throttle.
-    if not dialect.hover_range[0] <= throttle <= dialect.hover_range[1]:
+    least, most = dialect.hover_range
+    if dialect is PX4:
+        least = max(least, DESCENT_ROOM * have.get("MPC_THR_MIN", USUAL_MIN_THROTTLE))
+    if not least <= throttle <= most:
         return {}
     return {dialect.curve: factor, dialect.hover: round(throttle, 3)}

@@ -110,8 +110,9 @@ def study(log: Log, rows: Rows, motors: Motors | None, flights_s: Floats, events
     whole = rows = rows.split(event.time_s for event in steps + faults).without(
         "changes of payload or thrust", ((e.time_s - SETTLE_S, e.time_s + SETTLE_S) for e in steps + faults)
     )
-    ends_s = flights_s[np.searchsorted(flights_s[:, 0], [fault.time_s for fault in faults], "right") - 1, 1]
-    healthy = rows.without("after a motor fault", zip((fault.time_s for fault in faults), ends_s))
+    harmed_s = [event.time_s for event in faults + steps if event.kind != "payload_change"]
+    ends_s = flights_s[np.searchsorted(flights_s[:, 0], harmed_s, "right") - 1, 1]
+    healthy = rows.without("after a fault", zip(harmed_s, ends_s))
     rows = healthy if has_enough(healthy) else rows
     if steps or faults:
         by_throttle, by_signals, drag_fit, _, _, voltage_v = fit_forces(log, rows, motors)
