@@ -24,7 +24,7 @@ MESSAGES = (
     *(f"{name}{part}" for name in ESTIMATORS.values() for part in (1, 4)),
 )
 INSTANCE_COLUMNS = {"IMU": ("I",), "BAT": ("Inst", "Instance"), "VIBE": ("IMU",), "GPS": ("I",)}
-MAY_FLY_AFTER = {10: True, 11: False, 18: False, 28: True}  # EV.Id: armed, disarmed, landed, not landed
+ARMED, DISARMED, LANDED, NOT_LANDED = 10, 11, 18, 28  # of EV.Id
 # A parameter that only such a vehicle has, for a log that does not name its firmware.
 OTHER_VEHICLES = {
     "TECS_TIME_CONST": mavlink.MAV_TYPE_FIXED_WING,
@@ -122,8 +122,6 @@ def read_arducopter(found: dict[str, Table]) -> Log:
     )
     position, has_velocity = _position(tables, parameters)
     clips = tables.series("VIBE", "Clip|Clip0")
-    events = tables.series("EV", "Id")
-    events = events.where(np.isin(events.values, list(MAY_FLY_AFTER)))
     pins = [f"C{pin}|Ch{pin}|Chan{pin}" for pin in range(1, MAX_PINS + 1)]
     pins = [pin for pin in pins if len(tables.column("RCOU", *pin.split("|")))]
     shake, fixes = (
@@ -140,7 +138,7 @@ def read_arducopter(found: dict[str, Table]) -> Log:
             THROTTLE: _throttle(tables),
             CLIPPING: clips.where(np.diff(clips.values, prepend=np.inf) > 0),
         },
-        may_fly=Series(events.times_s, np.array([MAY_FLY_AFTER[event] for event in events.values.tolist()])),
+        may_fly=_may_fly(tables.series("EV", "Id")),
         has_velocity=has_velocity,
         outputs=[tables.series("RCOU", *pins)] if len(pins) > 1 else [],
         voltage_v=_voltage(tables),
@@ -176,6 +174,13 @@ def _vehicle(parameters: dict[str, float], texts: str) -> Vehicle:
     elif machine := re.search("^[0-9a-f]{32}$", texts, re.MULTILINE):  # on Linux, of which it gives the start
         vehicle.identify(machine[0][:17].encode())
     return vehicle
+
+
+def _may_fly(events: Series) -> Series:
+    """From the take-off, or from arming if that was not logged."""
+    times_s, ids = events.where(np.isin(events.values, (ARMED, DISARMED, LANDED, NOT_LANDED)))
+    awaits_take_off = np.append(ids, 0)[1:] == NOT_LANDED
+    return Series(times_s, (ids == NOT_LANDED) | ((ids == ARMED) & ~awaits_take_off))
 
 
 def _position(tables: Tables, parameters: dict[str, float]) -> tuple[Series, Series]:

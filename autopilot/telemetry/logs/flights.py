@@ -14,6 +14,7 @@ CLIMBING_MPS = 0.5  # a vehicle that moves up or down as fast as this is not on 
 IDLE_SHARE, MAX_RESTING_MPS, WEIGHT_TOLERANCE, MIN_REST_S = 0.6, 1.0, 0.2, 1.0
 ON_ITS_BACK_G = 0.5  # no rotor pushes that way
 MIN_FLIGHT_S, MIN_RISE_M = 3.0, 0.3
+MIN_PEAK_SHARE = 1.01  # of the usual throttle. At a steady idle, what rises is only the estimate
 ALOFT_M = 2.0  # a log that begins at this height, under power, begins in flight
 
 
@@ -40,7 +41,8 @@ def find_flights(log: Log) -> Floats:
         lifting = start + np.flatnonzero(~is_idle[start:stop])
         if len(lifting) and times_s[lifting[-1]] - times_s[lifting[0]] >= MIN_FLIGHT_S:
             was_aloft = lifting[0] == 0 and (-down_m[0] > ALOFT_M or np.ptp(down_m[lifting]) >= MIN_RISE_M)
-            if was_aloft or down_m[lifting[0]] - down_m[lifting].min() >= MIN_RISE_M:
+            has_risen = was_aloft or down_m[lifting[0]] - down_m[lifting].min() >= MIN_RISE_M
+            if has_risen and throttle[lifting].max() > MIN_PEAK_SHARE * np.median(throttle[lifting]):
                 flights.append((times_s[lifting[0]], times_s[lifting[-1]]))
     return np.array(flights).reshape(-1, 2)
 
