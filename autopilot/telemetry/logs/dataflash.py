@@ -70,7 +70,7 @@ def read_text(path: Path, names: Collection[str]) -> dict[str, Table]:
     layouts: dict[str, Layout] = {}
     numbers: dict[Layout, array[float]] = defaultdict(lambda: array("d"))
     texts: dict[Layout, list[list[str]]] = defaultdict(list)
-    with path.open(encoding="ascii", errors="replace") as file:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
         lines = iter(lambda: file.readline(MAX_LINE_CHARACTERS), "")
         starts = tuple(f"{name}," for name in (*names, "FMT"))
         kept = (line for line in lines if line.startswith(starts) and line.endswith("\n"))

@@ -27,7 +27,8 @@ def find_logs(paths: Iterable[Path]) -> list[Path]:
     """Each folder gives the logs below it, in the order of their names, in which 9 comes before 10."""
     found = []
     for path in paths:
-        below = [file for file in path.rglob("*") if file.suffix.lower() in SUFFIXES and file.is_file()]
+        # On a memory card, macOS leaves a hidden file of the same ending beside each.
+        below = [file for file in path.rglob("[!.]*") if file.suffix.lower() in SUFFIXES and file.is_file()]
         found += sorted(below, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file))) or [path]
     return found
 

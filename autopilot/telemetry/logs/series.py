@@ -14,7 +14,7 @@ Flags: TypeAlias = NDArray[np.bool_]
 Indices: TypeAlias = NDArray[np.intp]
 
 MAX_VALUE = 1e9
-MAX_STRAY_S = 5.0  # of one timestamp from both of its neighbours'
+MAX_STRAY_S = 1.5  # of one timestamp from both of its neighbours'. Less than what passes for a reboot
 
 
 class Series(NamedTuple):
