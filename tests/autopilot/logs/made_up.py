@@ -124,7 +124,7 @@ class MadeUp:
         )
         return (lagged + self.lag_s * rate(lagged)).clip(0.0, 1.0) * self.flying[:, None]
 
-    @property
+    @cached_property
     def throttle(self):
         return on_curve(self.signals, self.firmware_curve).mean(axis=1)
 

@@ -39,6 +39,7 @@ def test_a_folder_with_a_bad_file_and_a_motor_that_wears(run, monkeypatch):
     Path("card/old/log9.ULG").write_bytes(ULOG)
     Path("card/old/log10.ulg").write_bytes(ulog(replace(FLIGHT, effectiveness=(1.0, 1.0, 0.85, 1.0))))
     Path("card/\x1b[2J<b>.bin").write_bytes(b"no log")
+    Path("card/old/._log9.ULG").write_text("hidden")
     Path("card/notes.txt").write_text("not even tried")
     status, result, error = run("card", "b.bin", "--json", "--report", "r.html")
     assert status == 2

@@ -96,6 +96,19 @@ def test_a_new_curve_comes_only_on_request_and_with_its_hover_throttle(learn, wr
     assert log.advice.present[curve] == FLIGHT.firmware_curve
 
 
+def test_no_curve_without_the_one_that_px4_flew_with(learn):
+    log = learn(tlog(replace(FLIGHT, firmware_curve=0.7), hertz=10))
+    assert (log.estimates["thrust_curve"], log.advice.with_curve) == (None, {})
+    assert "parameters" in log.needs["thrust_curve"]
+
+
+@pytest.mark.parametrize(("least", "is_recommended"), [(0.12, False), (0.05, True)])
+def test_no_curve_under_which_px4_could_not_descend(learn, least, is_recommended):
+    log = learn(ulog(MadeUp(hover_signal=0.25, firmware_curve=0.0), imu_hz=50, MPC_THR_MIN=least))
+    assert log.estimates["thrust_curve"]
+    assert bool(log.advice.with_curve) == is_recommended
+
+
 def test_firmware_from_before_those_parameters_gets_its_own(learn):
     assert learn(dataflash(FLIGHT, old=True, THR_MID=500.0)).recommended(True) == {
         "THR_MID": pytest.approx(425, abs=4)
@@ -125,6 +138,22 @@ def test_a_payload_starts_a_new_hover_throttle(learn):
     assert log.estimates["hover_throttle"].value == pytest.approx(0.36, abs=0.01)
 
 
+def test_the_hover_throttle_is_from_before_a_loss_of_thrust(learn):
+    flight = MadeUp(hover_signal=0.4, payload=(24.0, 1.6))
+    log = learn(ulog(flight, imu_hz=50))
+    assert happenings(log) == [("thrust_loss", 24.0)]
+    assert log.recommended()["MPC_THR_HOVER"] == pytest.approx(flight.hover_throttle, abs=0.01)
+
+
+def test_thrust_that_a_fast_climb_takes_is_no_fault(learn):
+    flight = MadeUp()
+    climbing = (flight.t > 30.0) & (flight.t < 31.0)
+    flight.force[climbing, 2] = -4.0
+    flight.signals[climbing] = flight.hover_signal
+    flight.velocity[:, 2] -= 12.0 * np.exp(-(((flight.t - 30.0) / 2.0) ** 2))
+    assert "thrust_loss" not in [event.kind for event in learn(ulog(flight, imu_hz=50)).events]
+
+
 def test_a_fall_and_its_impact(learn):
     flight = MadeUp()
     flight.force[(flight.t > 30.0) & (flight.t < 31.2)] *= 0.1
@@ -143,6 +172,16 @@ def test_a_dead_motor_is_named_from_its_command(learn):
         ("thrust_loss", 30.0),
     ]
     assert [event.details["motor"] for event in log.events if event.details] == [3]
+
+
+def test_a_tumble_at_full_throttle_does_not_hide_the_motors(learn):
+    flight = MadeUp(sway=0.1)
+    falling = flight.t > 44.0
+    flight.force[falling] *= 0.3
+    flight.signals[falling] = (0.1, 0.0, 1.0, 0.1)
+    flight.throttle[falling] = 1.0
+    log = learn(dataflash(flight))
+    assert [event.details["motor"] for event in log.events if event.kind == "motor_fault"] == [3]
 
 
 def test_a_burst_of_vibration_is_no_impact(learn):

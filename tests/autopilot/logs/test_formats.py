@@ -1,5 +1,6 @@
 """Every format gives the planted physics, whatever has happened to the file."""
 
+import codecs
 import random
 from functools import cache
 
@@ -75,6 +76,24 @@ def test_a_reboot_parts_two_flights(learn, name):
     first, second = log.flights
     assert first.end_s < log.events[0].time_s < second.start_s
     assert first.hover_throttle.value == pytest.approx(second.hover_throttle.value, abs=0.002)
+
+
+@pytest.mark.parametrize("events", [[(1.0, 10)], [(1.0, 10), (18.0, 28)]])
+def test_idling_while_the_height_drifts_is_no_flight(learn, events):
+    """The log ends before a take-off, or just after one."""
+    flight = MadeUp(duration_s=20.0, height_m=2.0, sway=0.0)
+    flight.throttle[:] = np.where(flight.t < events[-1][0], 0.06, 0.4 if len(events) > 1 else 0.06)
+    with pytest.raises(BadInput, match="no flight"):
+        learn(dataflash(flight, events=events))
+
+
+def test_a_text_log_as_notepad_saves_it(learn):
+    assert learn(codecs.BOM_UTF8 + written("log")).estimates == learn(written("log")).estimates
+
+
+def test_one_damaged_timestamp_is_no_reboot(learn):
+    log = learn(written("log").replace(b"IMU, 50000000,", b"IMU, 53000000,"))
+    assert (len(log.flights), log.events) == (1, [])
 
 
 def test_a_hole_in_a_flight_is_left_out(learn):

@@ -95,7 +95,9 @@ def ulog(flight, old=False, without=(), has_velocity=True, imu_hz=200, **paramet
     return b"".join(parts)
 
 
-def dataflash(flight, old=False, text=False, without=(), banner="ArduCopter V4.5.7 (2a3dc4b7)", **parameters):
+def dataflash(
+    flight, old=False, text=False, without=(), events=(), banner="ArduCopter V4.5.7 (2a3dc4b7)", **parameters
+):
     """`old` has the names and units of 3.3."""
     ones = np.ones_like(flight.t)
     # The accelerometer is logged after its filter.
@@ -117,6 +119,7 @@ def dataflash(flight, old=False, text=False, without=(), banner="ArduCopter V4.5
         for name, table in tables.items()
     }
     formats |= {"PARM": ("Nf", "Name,Value"), "MSG": ("Z", "Message")}
+    formats |= {"EV": (f"{letter}I", f"{clock},Id")} if events else {}
     usual = {
         "MOT_THST_EXPO": flight.firmware_curve,
         "MOT_SPIN_MIN": 0.15,
@@ -125,6 +128,9 @@ def dataflash(flight, old=False, text=False, without=(), banner="ArduCopter V4.5
     }
     rows = [("MSG", [banner]), *(("PARM", pair) for pair in (usual | parameters).items())]
     timed = in_order(flight, {name: (table[0], table[2]) for name, table in tables.items()})
+    timed = sorted(
+        timed + [(BOOT_S + time_s, "EV", [kind]) for time_s, kind in events], key=lambda row: row[0]
+    )
     rows += [(name, [round(time_s * scale), *values]) for time_s, name, values in timed]
     ids = {name: number for number, name in enumerate(formats, 1)}
     packers = {
