@@ -24,7 +24,8 @@ MIN_PUSH_MPS = 0.7
 TUMBLE_S = 3.0  # what follows an impact so soon is part of it
 FALL_G, FALL_S, FALL_SIGMAS, SMOOTHING_S = 0.5, 0.4, 3.0, 0.1
 WANTED_SHARE = 0.85  # of the usual throttle, at which a fall is not what the pilot asked for
-INFLOW_SHARE_SPM = 0.04  # of the weight, that the rotors may lose for each m/s along their axis
+CUT_SHARE = 0.5  # of it. With more, the log has merely ended in a dive
+INFLOW_SHARE_SPM = 0.08  # of the weight, that the rotors may lose for each m/s along their axis
 SINKING_G, SINKING_S, SINKING_MPS = 0.9, 1.0, 0.5  # at full throttle
 UPSET_DEG, UPSET_S = 70.0, 5.0  # a flip that ends well is no incident
 
@@ -81,13 +82,14 @@ def _in_flight(samples: Samples, landing: int, end_s: float) -> list[Event]:
         )
         if is_clear and times_s[start] < watched_s:
             watched_s = max(watched_s, times_s[stop - 1] + TUMBLE_S)
-            asked, axis = throttle[start:stop].mean(), z_axis(quaternion(samples["attitude"][start]))
-            inflow_g = INFLOW_SHARE_SPM * max(-samples["velocity_mps"][start] @ axis, 0.0)
+            asked, middle = throttle[start:stop].mean(), samples[(start + stop) // 2]
+            climb_mps = -middle["velocity_mps"] @ z_axis(quaternion(middle["attitude"]))
+            inflow_g = INFLOW_SHARE_SPM * max(climb_mps, 0.0)
             if asked > WANTED_SHARE and asked - inflow_g - lifts_g[start:stop].mean() > WANTED_SHARE - FALL_G:
                 events.append(
                     Event(times_s[start], "thrust_loss", "Thrust was lost although the throttle asked for it")
                 )
-            elif times_s[stop - 1] > end_s:
+            elif times_s[stop - 1] > end_s and throttle[start:stop].min() < CUT_SHARE:
                 events.append(Event(times_s[start], "thrust_loss", "The motors were cut in the air"))
     is_sinking = (
         (samples["throttle"] > MAX_THROTTLE)

@@ -154,6 +154,14 @@ def test_thrust_that_a_fast_climb_takes_is_no_fault(learn):
     assert "thrust_loss" not in [event.kind for event in learn(ulog(flight, imu_hz=50)).events]
 
 
+def test_a_log_that_ends_in_a_dive_shows_no_cut(learn):
+    flight = MadeUp(sway=0.0)
+    flight.force[flight.t > 30.0] *= 0.3
+    flight.throttle[flight.t > 30.0] *= 0.7
+    data = dataflash(flight)
+    assert learn(data[: len(data) * 31 // 50]).events == []
+
+
 def test_a_fall_and_its_impact(learn):
     flight = MadeUp()
     flight.force[(flight.t > 30.0) & (flight.t < 31.2)] *= 0.1
