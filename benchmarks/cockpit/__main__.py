@@ -13,6 +13,7 @@ import tempfile
 import time
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -20,8 +21,10 @@ from autopilot.cockpit.host import Cockpit
 from autopilot.cockpit.options import Options
 from autopilot.drivers.live import LiveFlight
 from autopilot.drivers.recording import read_recording
+from autopilot.flight.guard.guard import STOP, Guard
 from autopilot.link.codec import Codec
 from autopilot.link.transport import Endpoint
+from autopilot.loop import Loop
 from autopilot.mavlink import mavlink
 from autopilot.mission.requests import Settings, Steer
 from autopilot.status import TICK_S
@@ -109,6 +112,21 @@ def attitudes(data):
     return [message for message in Codec().decode(data) if isinstance(message, ATTITUDE)]
 
 
+def replayed(recording):
+    """The setpoint of each tick that took an input, and of each whose wish had just become a stop."""
+    settings, ticks = read_recording(recording)
+    loop, carriers, brakes, wishes = Loop(settings), [], [], [STOP]
+    steer = Guard.steer
+    with patch.object(Guard, "steer", lambda *given: (wishes.append(given[-1] or STOP), steer(*given))):
+        for tick in ticks:
+            before, setpoints = wishes[-1], attitudes(b"".join(tick.sent))
+            loop.tick(tick.now_s, tick.received, tick.requests)
+            inputs = sum(isinstance(request, Steer) and request.forward_mps != 0 for request in tick.requests)
+            carriers += (setpoints or [None]) * inputs
+            brakes += setpoints if before != wishes[-1] == STOP else []
+    return carriers, brakes
+
+
 def show(name, times_s):
     median, most, worst = 1e3 * np.percentile(times_s, (50, 99, 100))
     print(f"{name:50}{len(times_s):8}{median:8.1f}{most:8.1f}{worst:8.1f}")
@@ -121,12 +139,7 @@ def main():
         recording, passed, sent_s, losses, blocks = asyncio.run(
             measure(Path(folder), ports.get(timeout=300), rounds)
         )
-        carriers = [  # the setpoint of the tick that took each input
-            (attitudes(b"".join(tick.sent)) or [None])[0]
-            for tick in read_recording(recording)[1]
-            for request in tick.requests
-            if isinstance(request, Steer) and request.forward_mps
-        ]
+        carriers, brakes = replayed(recording)
     setpoints = [(time_s, message) for time_s, data in passed for message in attitudes(data)]
     passed_s = {message.time_boot_ms: time_s for time_s, message in setpoints}
     times_s = np.array([time_s for time_s, _ in setpoints])
@@ -139,7 +152,9 @@ def main():
 
     print(f"{'ms':50}{'count':>8}{'median':>8}{'99 %':>8}{'worst':>8}")
     show("Input to its setpoint", [passed_s[m.time_boot_ms] - at_s for m, at_s in zip(carriers, sent_s) if m])
-    show("Last input to a setpoint that brakes", [until_braking_s(*loss) for loss in losses])
+    braked_s = np.array([passed_s[message.time_boot_ms] for message in brakes])
+    show("Last input to the first setpoint that brakes", [braked_s[braked_s > s][0] - s for s, _ in losses])
+    show("Last input to 6 degrees of braking", [until_braking_s(*loss) for loss in losses])
     for name, ends_s in blocks.items():
         gaps_s = [np.diff(times_s[(times_s > end_s - BLOCK_S) & (times_s < end_s)]) for end_s in ends_s]
         show(f"Time between setpoints less a tick, {name}", np.abs(np.concatenate(gaps_s) - TICK_S))
