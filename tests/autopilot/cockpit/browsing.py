@@ -21,6 +21,12 @@ HEADSET = """;
 window.headset = new IWER.XRDevice(IWER.metaQuest3);
 headset.installRuntime({forceInstall: true});
 """
+# Drawing flat out on the processor would starve the other live tests.
+FEWER_FRAMES = """
+const atNextFrame = requestAnimationFrame;
+window.requestAnimationFrame = (draw) => setTimeout(() => atNextFrame(draw), 35);
+window.cancelAnimationFrame = (timer) => clearTimeout(timer);
+"""
 WALL_M = 14
 SITE = f"[[obstacle]]\nbox_min = [{WALL_M}, -30, 0]\nbox_max = [{WALL_M + 1}, 30, 20]\n"
 WALL = {"box_min": [WALL_M, -30, 0], "box_max": [WALL_M + 1, 30, 20]}
@@ -46,7 +52,7 @@ class Rig:
         page.on(
             "request", lambda request: request.url.startswith(self.url) or self.errors.append(request.url)
         )
-        page.add_init_script(script)
+        page.add_init_script(FEWER_FRAMES + script)
         page.goto(self.url)
         return page
 
