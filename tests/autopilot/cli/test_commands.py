@@ -192,9 +192,7 @@ def test_ctrl_c_lands_and_so_does_the_death_of_the_command(stop):
 def test_the_demo_flies_and_writes_its_report(run, tmp_path):
     status, result, err = run("demo", "--json", "--speed", SPEED)
     assert (status, result["outcome"]) == (0, "landed"), err
-    assert (
-        result["learned_fraction"] > 0.5
-    )  # on a busy machine, late telemetry makes it step down for a while
+    assert result["learned_fraction"] > 0.5  # a busy machine may make it step down for a while
     assert result["tracking_rms_m"] < result["firmware_tracking_rms_m"] / 2
     assert [event["t_s"] for event in result["events"] if event["kind"] == "impact"] == pytest.approx(
         [22], abs=1
