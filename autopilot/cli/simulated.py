@@ -36,7 +36,8 @@ def demo(out: Path, firmware: str | None, speed: float | None, as_json: bool, **
     from autopilot.cli.dashboard import attend, stand_by
     from autopilot.trials.demo import run_demo, run_playground
 
-    page = cockpit.take(values)
+    if not (page := cockpit.take(values)):
+        options.need_reports()
     output.notes.print("Starting the simulator. The first run compiles its kernels, which takes a while.")
     with cockpit.opened(page) as line:
         if line:
