@@ -30,6 +30,10 @@ class Phase(StrEnum):
     LANDING = "landing"
 
 
+STEERABLE = (Phase.HOLDING, Phase.PILOTED)
+ENDING = (Phase.RETURNING, Phase.LANDING)
+
+
 class Outcome(StrEnum):
     LANDED = "landed"
     CRASHED = "crashed"

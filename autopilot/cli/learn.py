@@ -17,8 +17,8 @@ SIGNATURE = "# Written by `autopilot learn`"
 
 def _ours_or_new(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
     """Refused before any work is done. A file of that name may be the only copy of a vehicle's settings."""
-    if path and not path.parent.is_dir():
-        raise BadInput(f"cannot write {path}: there is no folder {path.parent}")
+    if path:
+        options.need_folder(path)
     if path and path.exists():
         try:
             with path.open("rb") as file:

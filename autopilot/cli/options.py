@@ -15,6 +15,11 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 FILE = click.Path(path_type=Path)
 
 
+def need_folder(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise BadInput(f"cannot write {path}: there is no folder {path.parent}")
+
+
 def need_reports() -> None:
     if not find_spec("matplotlib"):
         raise BadInput("a board's bundle cannot draw reports: run this on a computer with a full install")
@@ -24,9 +29,8 @@ def _writable_report(_context: click.Context, _option: click.Parameter, path: Pa
     """Refused before any work is done, and never at the cost of a log."""
     if path and path.exists() and path.suffix.lower() not in (".html", ".htm"):
         raise BadInput(f"{path} exists and is not an HTML file, so a report will not replace it")
-    if path and not path.parent.is_dir():
-        raise BadInput(f"cannot write {path}: there is no folder {path.parent}")
     if path:
+        need_folder(path)
         need_reports()
     return path
 

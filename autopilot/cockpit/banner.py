@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from autopilot.cockpit.checks import Tone, obstacle_to_take_off
 from autopilot.cockpit.clutch import FROZEN_VIDEO
-from autopilot.cockpit.seat import ENDING, TAKEN, Seat, Visitor
-from autopilot.status import Outcome, Phase, Status
+from autopilot.cockpit.seat import TAKEN, Seat, Visitor
+from autopilot.status import ENDING, STEERABLE, Outcome, Phase, Status
 
 SOON_S = 15.0  # a return that is this near is a warning
 MAX_TELEMETRY_AGE_S = 1.0
@@ -61,7 +61,7 @@ def _in_flight(now_s: float, seat: Seat, visitor: Visitor) -> Banner:
     if status.recovering:
         return Banner("bad", "Hit: the autopilot is recovering", prompt="Centre the sticks")
     why = _sentence(status.failure)
-    if status.phase not in (Phase.HOLDING, Phase.PILOTED):
+    if status.phase not in STEERABLE:
         prompt = "{hold} stops it in the air" if status.phase in ENDING and status.can_hold else ""
         return Banner("bad" if why else "idle", DOING.get(status.phase, status.phase), why, prompt)
     if status.resumes_in_s is not None:

@@ -8,7 +8,7 @@ from autopilot.cockpit.checks import obstacle_to_take_off
 from autopilot.cockpit.clutch import DEAD_ZONE, Clutch
 from autopilot.cockpit.messages import Command, Input, Order
 from autopilot.mission.requests import Hold, Land, Request, Steer, StopMotors, TakeOff
-from autopilot.status import Phase, Status
+from autopilot.status import ENDING, STEERABLE, Phase, Status
 
 CLIMB_MPS, TURN_DPS = 2.5, 70.0  # at full stick; a quicker turn is sickening in a headset
 EXPO = 0.5
@@ -18,7 +18,6 @@ MAX_ORDER_AGE_S = 1.0
 CONFIRM_S = 6.0
 TAKE_OFF_PAUSE_S = 2.0  # by when the last one shows in the status
 NOTICE_S = 4.0
-ENDING = (Phase.RETURNING, Phase.LANDING)
 TAKEN = "Another pilot has control"
 
 REQUESTS: dict[Command, Request] = {
@@ -62,7 +61,7 @@ class Seat:
         if not visitor.paired:
             return
         clutch, pilot = visitor.clutch, self.pilot(now_s)
-        is_steerable = self.status.phase in (Phase.HOLDING, Phase.PILOTED) and not self.status.recovering
+        is_steerable = self.status.phase in STEERABLE and not self.status.recovering
         was_engaged = clutch.engaged
         clutch.feel(now_s, said, is_steerable and pilot in (None, visitor) and not self.is_cut_off(now_s))
         if clutch.last is not said:

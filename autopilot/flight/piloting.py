@@ -8,7 +8,7 @@ from autopilot.flight.helm import COMMAND_TIMEOUT_S, Grip, Steps, reviews
 from autopilot.flight.landing import has_touched
 from autopilot.flight.procedures import Procedures
 from autopilot.flight.tracking import Tracker
-from autopilot.status import Phase
+from autopilot.status import STEERABLE, Phase
 
 REPRIEVE_S = 10.0  # from a landing that cannot wait: enough to get out from above someone
 
@@ -81,9 +81,7 @@ class Reprieves:
     @property
     def left_s(self) -> float | None:
         """Of the one under way."""
-        is_running = (
-            self._flight.phase in (Phase.HOLDING, Phase.PILOTED) and self._flight.time_s < self._end_s
-        )
+        is_running = self._flight.phase in STEERABLE and self._flight.time_s < self._end_s
         return self._end_s - self._flight.time_s if is_running else None
 
     @property

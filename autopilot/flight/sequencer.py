@@ -13,7 +13,7 @@ from autopilot.flight.procedures import Procedures
 from autopilot.flight.take_off import take_off
 from autopilot.flight.travel import go_to
 from autopilot.mission.requests import Follow, GoTo, Hold, Land, StopMotors, TakeOff, Task
-from autopilot.status import REVIEW_S, Outcome, Phase
+from autopilot.status import ENDING, REVIEW_S, STEERABLE, Outcome, Phase
 from autopilot.telemetry.state import State
 from kernels.geometry import z_axis
 
@@ -183,13 +183,13 @@ class Sequencer:
         procedures, phase = self._procedures, self._procedures.phase
         self.absence.forget()
         self._requests.clear()
-        if not self._active or phase in (Phase.HOLDING, Phase.PILOTED):
+        if not self._active or phase in STEERABLE:
             return
         if self.can_hold and self._must_end:
             self._steps = chain(self.reprieves.take(), self._land(home=phase == Phase.RETURNING))
         elif self.can_hold:
             self._steps = piloting.hold(procedures)
-        elif phase in (Phase.RETURNING, Phase.LANDING):
+        elif phase in ENDING:
             procedures.tell("hold_refused", "It is too late to hold")
         else:
             self._land_now()  # it has hardly left the ground

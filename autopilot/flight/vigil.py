@@ -9,12 +9,11 @@ from autopilot.flight.recovery import Recovery
 from autopilot.flight.sequencer import Sequencer
 from autopilot.knowledge.energy import Energy
 from autopilot.mavlink import mavlink
-from autopilot.status import GuardState, Phase
+from autopilot.status import ENDING, GuardState, Phase
 from autopilot.telemetry.decoder import Decoder
 
 MAX_UPSETS = 3  # after so many, something is wrong that the next may not survive
 MAX_STRAIN = 0.95  # the throttle has stayed at its limit although the envelope has shrunk
-ENDING = (Phase.RETURNING, Phase.LANDING)
 RETELL_S = 1.0  # the guard's news comes no more often than this
 GUARD_NEWS = {
     GuardState.CLEAR: "The guard is clear",
