@@ -117,10 +117,10 @@ class MotorStop:
         """After our flight has ended."""
         return self._is_heard and self._vehicle.armed and self._vehicle.mode in self._modes
 
-    def note_end(self, is_taken_over: bool) -> None:
+    def note_end(self, was_ours: bool) -> None:
         firmware = self._vehicle.firmware
         ours = self._vehicle.mode, firmware.companion_mode, firmware.hold_mode, firmware.land_mode
-        self._modes = () if is_taken_over else ours
+        self._modes = ours if was_ours else ()
 
     def review(self, is_heard: bool) -> None:
         self._is_heard = is_heard

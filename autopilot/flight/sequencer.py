@@ -298,8 +298,8 @@ class Sequencer:
         self._procedures.tell("failure", reason[0].upper() + reason[1:])
 
     def _end(self, outcome: Outcome, failure: str | None) -> None:
+        self._motor_stop.note_end(was_ours=bool(self._helm.our_modes) and outcome != Outcome.TAKEN_OVER)
         self._helm.let_go()
-        self._motor_stop.note_end(outcome == Outcome.TAKEN_OVER)
         self._requests.clear()
         self._steps, self._active, self._sank = None, False, None
         self.outcome, self.failure, self.finished_requests = outcome, failure, self._accepted

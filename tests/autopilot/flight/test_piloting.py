@@ -218,6 +218,8 @@ def test_the_motors_of_a_safety_pilot_are_not_ours_to_stop():
     flight.until(lambda: flight.loop.outcome == Outcome.TAKEN_OVER)
     assert ask(flight, StopMotors(), 1).simulator.verdict().armed
     assert "stop_refused" in flight.kinds()
+    assert "already in the air" in ask(flight, TAKE_OFF, 6).loop.status().failure
+    assert ask(flight, StopMotors(), 1).simulator.verdict().armed  # a refused take-off gives no claim
 
 
 @pytest.mark.parametrize("is_taken", [False, True])
