@@ -35,6 +35,7 @@ $(VENV)/.tools: $(VENV)/.installed
 # Not needed for correctness: a kernel that is missing from the cache is compiled when first used.
 $(VENV)/.compiled: $(VENV)/.installed $(shell find autopilot kernels sim -name '*.py')
 	@echo "Compiling kernels"
+	@$(BIN)/python -m compileall -q autopilot kernels sim
 	@$(BIN)/python -c 'import sim; sim.compile_kernels()' & \
 	$(BIN)/python -c 'from autopilot.warmup import compile_kernels; compile_kernels()' && wait $$!
 	@touch $@

@@ -1,11 +1,13 @@
 """Lockstep flights that a test can watch and disturb."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from autopilot.link.gate import refusal
+from autopilot.link.streams import MIN_FAST_BAUD
 from autopilot.mavlink import mavlink
 from autopilot.mission.requests import Settings
 from autopilot.status import TICK_S, Phase
@@ -14,10 +16,9 @@ from autopilot.trials.scenario import Scenario
 from kernels.geometry import z_axis
 
 SHARED_DATA = Path(__file__).parents[3] / "shared" / "data"
-SETPOINTS = (
-    mavlink.MAVLink_set_attitude_target_message,
-    mavlink.MAVLink_set_position_target_local_ned_message,
-)
+ATTITUDE = mavlink.MAVLink_set_attitude_target_message
+SETPOINTS = (ATTITUDE, mavlink.MAVLink_set_position_target_local_ned_message)
+UNWATCHED_MOTORS = {"baud": MIN_FAST_BAUD}  # no room for their streams, which are half of all messages
 
 both_firmwares = pytest.mark.parametrize("firmware", ["px4", "ardupilot"])
 all_firmwares = pytest.mark.parametrize("firmware", ["px4", "px4-legacy", "ardupilot"])
@@ -70,6 +71,13 @@ class Flight(Lockstep):
 
     def result(self):
         self.finish()
+        return self._judge()
+
+    def path_result(self):
+        """For a test that has nothing to say of the way home and the landing."""
+        return self.until(lambda: "path_end" in self.kinds())._judge()
+
+    def _judge(self):
         assert not any(refusal(message, may_fly=True) for _, message in self.sent)
         self.trial = self.judged(0)
         return self.trial.result
@@ -92,10 +100,31 @@ class Flight(Lockstep):
         return truth[truth.time_s > after_s]
 
     def path_errors_m(self, after_s=0.0):
-        """True position less the requested one, from this far into the path. Call `result` first."""
+        """True position less the requested one, from this far into the path. Ask for a result first."""
         series = self.trial.series
         on_path = series["on_path"] & (series["time_s"] > self.loop.status().tracking.start_s + after_s)
         return (series["position_m"] - series["target_m"])[on_path]
+
+
+class QuickFlight(Flight):
+    """Costs half as much: the usual vehicle is known, so it need not sway, and its motors go unwatched.
+
+    For tests of procedure, which are about neither learning nor motors.
+    """
+
+    def __init__(self, firmware="px4", settings=None, **keys):
+        super().__init__(firmware, UNWATCHED_MOTORS | (settings or {}), **keys)
+        self.requests.insert(0, _usual_knowledge(firmware))
+
+
+def taught(firmware="px4", **keys):
+    """The knowledge from the path of such a flight."""
+    flight = Flight(firmware, UNWATCHED_MOTORS, **keys)
+    flight.path_result()
+    return flight.trial.knowledge()
+
+
+_usual_knowledge = cache(taught)
 
 
 def tilts_deg(truth):

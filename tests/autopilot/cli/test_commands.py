@@ -12,7 +12,7 @@ from autopilot.cli import main
 from autopilot.drivers.shelf import Slot
 from autopilot.mavlink import mavlink
 from tests.autopilot.flying import SHARED_DATA, all_firmwares, needs_shared_data
-from tests.autopilot.serving import LOOPBACK, SPEED, free_port, live, served, wait_for
+from tests.autopilot.serving import LOOPBACK, SPEED, free_port, live, live_cockpit, served, wait_for
 
 SCENARIO = """
 firmware = "ardupilot"
@@ -188,7 +188,7 @@ def test_ctrl_c_lands_and_so_does_the_death_of_the_command(stop):
         assert (process.returncode, json.loads(out)["outcome"]) == (0, "landed")
 
 
-@live
+@live_cockpit  # the shorter queue
 def test_the_demo_flies_and_writes_its_report(run, tmp_path):
     status, result, err = run("demo", "--json", "--speed", SPEED)
     assert (status, result["outcome"]) == (0, "landed"), err

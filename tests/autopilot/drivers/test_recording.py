@@ -1,4 +1,5 @@
 import os
+import shutil
 import time
 from pathlib import Path
 
@@ -17,12 +18,12 @@ from sim import Simulator
 TICKS = 1500
 
 
-@pytest.fixture
-def tlog(tmp_path):
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
     """Half a minute over a bad link, into the learned loop."""
     scenario, settings = load_scenario("bad-link", link={"loss": 0.05, "corrupt": 0.02}), Settings()
     path, simulator, loop, wire = (
-        reserve(tmp_path, "test"),
+        reserve(tmp_path_factory.mktemp("recorded"), "test"),
         Simulator(scenario, 0),
         Loop(settings),
         Wire(settings),
@@ -37,6 +38,12 @@ def tlog(tmp_path):
     recorder.close()
     assert loop.status().authority == "learned"
     return path
+
+
+@pytest.fixture
+def tlog(recorded, tmp_path):
+    """A copy to spoil."""
+    return shutil.copytree(recorded.parent, tmp_path / "copy") / recorded.name
 
 
 def test_a_recording_replays_to_the_same_bytes(tlog):

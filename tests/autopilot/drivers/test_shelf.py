@@ -11,9 +11,10 @@ import pytest
 
 from autopilot import BadInput, run_trial
 from autopilot.drivers.keeper import Keeper
+from autopilot.drivers.realtime import TICKS_PER_STATUS
 from autopilot.drivers.shelf import SetAside, Shelf, Slot
 from autopilot.firmware.px4 import Px4
-from tests.autopilot.flying import Flight, all_firmwares
+from tests.autopilot.flying import UNWATCHED_MOTORS, Flight, all_firmwares
 
 FORMAT_1 = Path(__file__).with_name("knowledge-format-1.npz")  # of the `figure8-fast` scenario
 
@@ -35,10 +36,10 @@ def rewrite(path, **changes):
 
 
 def fly(shelf, **keys):
-    flight = Flight(**keys)
+    flight = Flight(settings=UNWATCHED_MOTORS, **keys)
     keeper, events = Keeper(shelf, flight.loop, False, lambda request: flight.requests.append(request)), []
     while flight.loop.outcome is None:
-        events += keeper.review(flight.step())
+        events += keeper.review([event for _ in range(TICKS_PER_STATUS) for event in flight.step()])
         keeper._worker.submit(bool).result()  # time runs far quicker here than any disk
     return {event.kind: event.text for event in events + keeper.close([]) if "knowledge" in event.kind}
 

@@ -9,7 +9,7 @@ from autopilot.mission.paths import load_path
 from autopilot.mission.plan import plan_flight
 from autopilot.status import Phase
 from kernels.geometry import from_z_axis, z_axis
-from tests.autopilot.flying import Flight, both_firmwares, tilts_deg
+from tests.autopilot.flying import UNWATCHED_MOTORS, Flight, both_firmwares, taught, tilts_deg
 
 CALM = {"wind": {"speed_mps": 0}, "sensors": {"navigation": "mocap"}}
 FAST = {"path": "figure8-fast", "duration_s": 40}
@@ -27,12 +27,6 @@ def rms_m(flight, duration_s):
 
 def hover_in_use(flight):
     return flight.loop.learner.belief().hover_throttle[0]
-
-
-def taught(**keys):
-    flight = Flight(**keys)
-    flight.result()
-    return flight.trial.knowledge()
 
 
 def knowing(knowledge, **keys):
@@ -73,7 +67,8 @@ def test_a_wind_that_springs_up_is_absorbed_within_two_seconds():
 
 
 def test_ten_minutes_of_hover_do_not_erase_what_fast_flight_taught():
-    flight = Flight(plan=False, vehicle=PANEL | {"endurance_s": 3000}, wind={"speed_mps": 2})
+    vehicle = PANEL | {"endurance_s": 3000}
+    flight = Flight(settings=UNWATCHED_MOTORS, plan=False, vehicle=vehicle, wind={"speed_mps": 2})
     *climb, fast, _ = plan_flight(load_path("figure8-fast"), flight.scenario.site(), arm=True)
     flight.requests = [*climb, fast]
     before = flight.until(lambda: "path_end" in flight.kinds()).loop.estimates()
@@ -95,8 +90,7 @@ def test_the_first_lap_is_strange_and_the_third_familiar():
     assert least_familiar(10) < least_familiar(8) > 0.7
 
 
-@pytest.mark.parametrize(("kept", "name"), [(NEIGHBOURS, "recall"), (NETWORK, "network")])
-def test_a_correction_earns_its_place_where_the_physical_model_is_wrong(kept, name):
+def test_each_correction_earns_its_place_where_the_physical_model_is_wrong():
     keys = {"vehicle": PANEL, "mission": FAST} | CALM
     knowledge = taught(**keys | {"mission": FAST | {"duration_s": 70}})
 
@@ -105,9 +99,10 @@ def test_a_correction_earns_its_place_where_the_physical_model_is_wrong(kept, na
         flight.loop.learner.memory.recall.errors_m2ps4[list(barred)] = 1e300
         return rms_m(flight.run(10), 16), flight.loop.status().correction
 
-    with_m, correction = flown(NEIGHBOURS + NETWORK - kept)
-    assert correction == name
-    assert with_m < 0.92 * flown(NEIGHBOURS, NETWORK)[0]
+    without_m, _ = flown(NEIGHBOURS, NETWORK)
+    for barred, name in ((NETWORK, "recall"), (NEIGHBOURS, "network")):
+        with_m, correction = flown(barred)
+        assert (correction, with_m < 0.92 * without_m) == (name, True)
 
 
 def test_a_network_that_mispredicts_is_not_used():

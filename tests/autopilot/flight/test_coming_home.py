@@ -10,13 +10,13 @@ from autopilot.mission.requests import GoTo, Land, TakeOff
 from autopilot.status import Phase
 from benchmarks.safety import hits, landings
 from benchmarks.safety.siblings import fly_world
-from tests.autopilot.flying import Flight, both_firmwares, tilts_deg
+from tests.autopilot.flying import UNWATCHED_MOTORS, Flight, both_firmwares, tilts_deg
 
 WALL = {"box_min": [8, -6, 0], "box_max": [9, 6, 40]}
 
 
 def flown(*requests, **keys):
-    flight = Flight(plan=False, settings={"excitation": False}, **keys)
+    flight = Flight(plan=False, settings=UNWATCHED_MOTORS | {"excitation": False}, **keys)
     flight.requests = [TakeOff(height_m=3, arm=True), *requests]
     return flight, flight.result()
 

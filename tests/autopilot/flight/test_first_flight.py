@@ -8,15 +8,31 @@ from autopilot.link.gate import refusal
 from autopilot.mavlink import mavlink
 from autopilot.mission.requests import GoTo, Land, TakeOff
 from autopilot.status import Phase
-from tests.autopilot.flying import Flight, all_firmwares, both_firmwares, tilts_deg
+from tests.autopilot.flying import (
+    ATTITUDE,
+    UNWATCHED_MOTORS,
+    Flight,
+    QuickFlight,
+    both_firmwares,
+    tilts_deg,
+)
 
-ATTITUDE = mavlink.MAVLink_set_attitude_target_message
+
+def on_one_worker(firmware):
+    return pytest.param(firmware, marks=pytest.mark.xdist_group(f"usual-{firmware}"))
 
 
-@all_firmwares
-def test_takes_off_earns_the_learned_loop_and_lands_where_it_started(firmware):
-    flight = Flight(firmware)
-    result = flight.result()
+@pytest.fixture(scope="module", params=map(on_one_worker, ["px4", "px4-legacy", "ardupilot"]))
+def usual(request):
+    flight = Flight(request.param)
+    flight.until(lambda: flight.phase == Phase.LANDING).until(lambda: flight.simulator.height_m < 0.05)
+    flight.contact_s = flight.simulator.time_s
+    flight.result()
+    return flight
+
+
+def test_takes_off_earns_the_learned_loop_and_lands_where_it_started(usual):
+    flight, result = usual, usual.trial.result
     assert (result["outcome"], result["time_scale"], result["learned_fraction"]) == ("landed", 1.0, 1.0)
     assert result["tracking_rms_m"] < 0.12
     assert result["touchdown_mps"] < 0.7
@@ -25,13 +41,24 @@ def test_takes_off_earns_the_learned_loop_and_lands_where_it_started(firmware):
     assert not flight.setpoints(kind=mavlink.MAVLink_param_set_message)
 
 
+def test_attitude_setpoints_never_go_out_near_the_ground(usual):
+    truth = usual.truth()
+    times_s = [time_s for time_s, message in usual.sent if isinstance(message, ATTITUDE)]
+    assert np.interp(times_s, truth.time_s, truth.position_m[0, 2] - truth.position_m[:, 2]).min() > 1.3
+
+
+def test_on_the_ground_there_is_no_upward_command(usual):  # PX4 pull request 19560
+    assert not usual.setpoints(usual.contact_s, ATTITUDE)
+    assert all(setpoint.vz > 0.275 and setpoint.afz > -1e-6 for setpoint in usual.setpoints(usual.contact_s))
+
+
 @both_firmwares
 def test_tracks_a_fast_path_better_than_the_firmware_does(firmware):
     mission = {"path": "figure8-fast", "duration_s": 20}
-    learned = Flight(firmware, mission=mission).result()
+    learned = Flight(firmware, mission=mission).path_result()
     baseline = Flight(firmware, {"controller": "firmware"}, mission=mission)
-    assert learned["tracking_rms_m"] < baseline.result()["tracking_rms_m"] / 2
-    assert baseline.result()["learned_fraction"] == 0
+    assert learned["tracking_rms_m"] < baseline.path_result()["tracking_rms_m"] / 2
+    assert baseline.trial.result["learned_fraction"] == 0
     assert not baseline.setpoints(kind=ATTITUDE)
 
 
@@ -76,15 +103,6 @@ def test_the_same_seed_gives_the_same_flight():
     assert first.tobytes() != other.tobytes()
 
 
-@both_firmwares
-def test_attitude_setpoints_never_go_out_near_the_ground(firmware):
-    flight = Flight(firmware)
-    flight.result()
-    truth = flight.truth()
-    times_s = [time_s for time_s, message in flight.sent if isinstance(message, ATTITUDE)]
-    assert np.interp(times_s, truth.time_s, truth.position_m[0, 2] - truth.position_m[:, 2]).min() > 1.3
-
-
 def test_excitation_is_announced_and_gentle():
     flight = Flight(wind={"speed_mps": 0})
     start_s = flight.until(lambda: flight.phase == Phase.EXCITING).simulator.time_s
@@ -120,7 +138,7 @@ def test_a_path_beyond_the_airframe_is_slowed_and_reported():
 
 
 def test_the_speed_limit_slows_a_path():
-    flight = Flight(fence={"max_speed_mps": 2})
+    flight = QuickFlight(fence={"max_speed_mps": 2})
     assert flight.result()["time_scale"] < 0.75
     assert np.linalg.norm(flight.truth().velocity_mps, axis=1).max() < 2.4
 
@@ -128,7 +146,7 @@ def test_the_speed_limit_slows_a_path():
 def test_a_path_file_sets_the_heading(tmp_path):
     path = tmp_path / "turn.csv"
     path.write_text("t,north,east,up,yaw_deg\n0,2,0,4,170\n6,6,0,4,-100\n12,6,4,5,-100\n")
-    flight = Flight(mission={"path": str(path)})
+    flight = QuickFlight(mission={"path": str(path)})
     flight.into_path(13.4)
     state = flight.loop.status().state
     assert state.position_m == pytest.approx((6, 4, -5), abs=0.5)
@@ -150,7 +168,7 @@ def test_without_arm_it_waits_for_the_pilot(firmware):
 
 @both_firmwares
 def test_a_second_flight_needs_no_restart_and_keeps_the_first_take_off_point(firmware):
-    flight = Flight(firmware, plan=False)
+    flight = Flight(firmware, UNWATCHED_MOTORS, plan=False)
     for _ in range(2):
         flight.requests = [TakeOff(height_m=3, arm=True), GoTo(north=8, east=0, up=3), Land()]
         flight.until(lambda: flight.simulator.height_m > 2.5)
@@ -169,8 +187,8 @@ def test_watching_sends_only_questions(firmware):
 
 def test_one_sharp_step_slows_only_its_part_of_a_path(tmp_path):
     (path := tmp_path / "step.csv").write_text("t,north,east,up\n0,0,0,5\n20,0,0,5\n21,6,0,5\n60,6,0,5\n")
-    flight = Flight(mission={"path": str(path)})
-    result = flight.result()
+    flight = QuickFlight(mission={"path": str(path)})
+    result = flight.path_result()
     assert result["time_scale"] < 0.7
     assert next(event["t_s"] for event in result["events"] if event["kind"] == "path_end") < 78
     assert result["tracking_rms_m"] < 0.2
@@ -178,7 +196,7 @@ def test_one_sharp_step_slows_only_its_part_of_a_path(tmp_path):
 
 def test_a_path_that_starts_on_the_firmwares_loop_says_why():
     flight = Flight(mission={"path": "hover", "height_m": 1.2})
-    assert flight.result()["learned_fraction"] == 0
+    assert flight.path_result()["learned_fraction"] == 0
     assert "On the firmware's loop for now: near the ground" in flight.texts()
 
 

@@ -9,14 +9,15 @@ from autopilot.mission.requests import Hold, Land, Steer, StopMotors, TakeOff
 from autopilot.status import TICK_S, Outcome, Phase
 from kernels.geometry import z_axis
 from sim.world import Hit, LinkLoss, MotorFault, Pilot, Reboot
-from tests.autopilot.flying import Flight, both_firmwares
+from tests.autopilot.flying import UNWATCHED_MOTORS, Flight, both_firmwares
 
 TAKE_OFF = TakeOff(height_m=4, arm=True)
 LAND = Land(interrupt="asked")
 
 
-def holding(firmware="px4", timeout_s=60, controller="learned", **keys):
-    flight = Flight(firmware, {"pilot_timeout_s": timeout_s, "controller": controller}, plan=False, **keys)
+def holding(firmware="px4", timeout_s=60, controller="learned", watches_motors=False, **keys):
+    settings = {"pilot_timeout_s": timeout_s, "controller": controller}
+    flight = Flight(firmware, settings if watches_motors else settings | UNWATCHED_MOTORS, plan=False, **keys)
     flight.requests = [TAKE_OFF]
     return flight.until(lambda: flight.phase == Phase.HOLDING)
 
@@ -130,7 +131,7 @@ def test_hold_calls_off_a_take_off(phase, after_s, flies_on):
 
 
 def test_a_landing_that_cannot_wait_is_put_off_once_and_briefly():
-    flight = holding()
+    flight = holding(watches_motors=True)
     flight.simulator.start_mission([MotorFault(motor=1, efficiency=0.75)])
     flight.until(lambda: flight.phase == Phase.LANDING)
     ask(flight, Hold())
@@ -190,7 +191,7 @@ def test_without_a_place_on_earth_a_restart_elsewhere_forbids_a_take_off_and_pro
 
 
 def test_a_hit_suspends_the_sticks_until_it_has_recovered():
-    flight = holding()
+    flight = holding(watches_motors=True)
     steer(flight, 2, north_mps=2)
     flight.simulator.start_mission([Hit(delta_v_mps=(0, 3, 0), delta_rate_dps=(600, 0, 0))])
     steer(flight, 0.3, north_mps=2)

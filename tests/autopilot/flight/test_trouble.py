@@ -7,9 +7,16 @@ from autopilot import AttitudeCommand, Target
 from autopilot.mavlink import mavlink
 from autopilot.mission.requests import Land, TakeOff
 from autopilot.status import Phase
-from tests.autopilot.flying import Flight, all_firmwares, both_firmwares, tilts_deg
+from tests.autopilot.flying import (
+    ATTITUDE,
+    UNWATCHED_MOTORS,
+    Flight,
+    QuickFlight,
+    all_firmwares,
+    both_firmwares,
+    tilts_deg,
+)
 
-ATTITUDE = mavlink.MAVLink_set_attitude_target_message
 FAST = {"path": "figure8-fast", "height_m": 10, "duration_s": 20}
 HOVER = {"path": "hover", "duration_s": 25}
 
@@ -52,23 +59,12 @@ def test_an_estimator_reset_moves_the_target_and_is_no_hit(firmware, controller)
 def test_height_holds_through_a_payload_and_a_draining_battery(firmware):  # PX4 issue 12439
     payload = {"t_s": 5, "kind": "payload", "delta_kg": 0.45}
     flight = Flight(firmware, mission=HOVER, vehicle={"endurance_s": 250}, event=[payload])
-    result = flight.result()
+    result = flight.path_result()
     assert result["learned_fraction"] == 1
     assert np.abs(flight.path_errors_m()[:, 2]).max() < 0.25
     assert result["estimates"]["hover_throttle"]["value"] == pytest.approx(
         result["true_hover_throttle"], rel=0.05
     )
-
-
-@all_firmwares
-def test_landing_ends_disarmed_with_no_upward_command_on_the_ground(firmware):  # PX4 pull request 19560
-    flight = Flight(firmware)
-    flight.until(lambda: flight.phase == Phase.LANDING).until(lambda: flight.simulator.height_m < 0.05)
-    contact_s = flight.simulator.time_s
-    assert flight.result()["outcome"] == "landed"
-    assert not flight.simulator.verdict().armed
-    assert not flight.setpoints(contact_s, ATTITUDE)
-    assert all(setpoint.vz > 0.275 and setpoint.afz > -1e-6 for setpoint in flight.setpoints(contact_s))
 
 
 @both_firmwares
@@ -82,7 +78,8 @@ def test_failure_to_lift_off_has_a_reason_and_disarms(firmware):  # mavros issue
 
 @both_firmwares
 def test_without_a_position_estimate_it_never_arms(firmware):
-    flight = Flight(firmware, plan=False, event=[{"kind": "position_loss", "since": "start"}]).run(20)
+    loss = {"kind": "position_loss", "since": "start"}
+    flight = Flight(firmware, UNWATCHED_MOTORS, plan=False, event=[loss]).run(20)
     flight.requests = [TakeOff(height_m=5, arm=True)]
     assert "no position estimate" in flight.result()["failure"]
     assert not flight.commands(mavlink.MAV_CMD_COMPONENT_ARM_DISARM)
@@ -90,7 +87,7 @@ def test_without_a_position_estimate_it_never_arms(firmware):
 
 @all_firmwares
 def test_a_lost_position_estimate_ends_in_a_controlled_descent(firmware):
-    result = Flight(
+    result = QuickFlight(
         firmware, mission=FAST, wind={"speed_mps": 0}, event=[{"t_s": 5, "kind": "position_loss"}]
     ).result()
     assert result["outcome"] == "aborted"
@@ -101,7 +98,7 @@ def test_a_lost_position_estimate_ends_in_a_controlled_descent(firmware):
 @pytest.mark.parametrize("mode", ["position", "return"])
 def test_a_pilot_who_changes_mode_keeps_the_vehicle(firmware, mode):
     events = [{"t_s": 4, "kind": "pilot", "mode": mode}, {"t_s": 7, "kind": "pilot", "mode": "companion"}]
-    flight = Flight(firmware, event=events).into_path(4)
+    flight = QuickFlight(firmware, event=events).into_path(4)
     changed_s = flight.simulator.time_s
     flight.run(8)
     assert flight.loop.outcome == "taken_over"
@@ -110,7 +107,7 @@ def test_a_pilot_who_changes_mode_keeps_the_vehicle(firmware, mode):
 
 
 def test_px4_is_not_allowed_to_resume_offboard_after_its_failsafe():
-    flight = Flight(event=[{"t_s": 4, "kind": "link_loss", "duration_s": 1.2}]).into_path(5.2)
+    flight = QuickFlight(event=[{"t_s": 4, "kind": "link_loss", "duration_s": 1.2}]).into_path(5.2)
     back_s = flight.simulator.time_s
     result = flight.result()
     assert result["outcome"] == "aborted"
@@ -124,7 +121,7 @@ def test_a_pilot_who_takes_over_during_a_silence_is_not_overruled(firmware):
         {"t_s": 4, "kind": "link_loss", "duration_s": 1.5},
         {"t_s": 4.8, "kind": "pilot", "mode": "position"},
     ]
-    flight = Flight(firmware, event=events).into_path(4)
+    flight = QuickFlight(firmware, event=events).into_path(4)
     cut_s = flight.simulator.time_s
     assert flight.result()["outcome"] == "taken_over"
     assert not modes_asked(flight, cut_s)
@@ -133,7 +130,9 @@ def test_a_pilot_who_takes_over_during_a_silence_is_not_overruled(firmware):
 @all_firmwares
 @pytest.mark.parametrize("transmitter", [False, True])
 def test_a_silent_link_leaves_the_vehicle_neither_falling_nor_flying_away(firmware, transmitter):
-    flight = Flight(firmware, mission=FAST, transmitter=transmitter, event=[{"t_s": 7, "kind": "link_loss"}])
+    flight = QuickFlight(
+        firmware, mission=FAST, transmitter=transmitter, event=[{"t_s": 7, "kind": "link_loss"}]
+    )
     cut_s = flight.into_path(7).simulator.time_s
     assert flight.learned
     assert flight.result()["outcome"] == "aborted"
@@ -144,7 +143,7 @@ def test_a_silent_link_leaves_the_vehicle_neither_falling_nor_flying_away(firmwa
 
 
 def test_a_take_over_into_direct_throttle_is_warned_of():  # PX4 issue 21497
-    flight = Flight().into_path(2)
+    flight = QuickFlight().into_path(2)
     flight.loop.session.vehicle.mode = flight.loop.session.vehicle.intended_mode = 7 << 16  # Stabilized
     flight.loop.decider.sequencer.watch_control(silent_s=0.0)
     assert "Stabilized, where the stick sets the thrust directly" in flight.loop.status().failure
@@ -153,14 +152,14 @@ def test_a_take_over_into_direct_throttle_is_warned_of():  # PX4 issue 21497
 @both_firmwares
 @pytest.mark.parametrize(("stick", "warned"), [(0.0, True), (0.5, False)])
 def test_a_low_throttle_stick_is_warned_of_and_ignored(firmware, stick, warned):  # mrs_uav_system issue 58
-    flight = Flight(firmware, transmitter=True, throttle_stick=stick)
+    flight = QuickFlight(firmware, transmitter=True, throttle_stick=stick, mission={"duration_s": 3})
     assert flight.result()["outcome"] == "landed"
     assert ("low_stick" in flight.kinds()) == warned
 
 
 @both_firmwares
 def test_stock_parameters_withhold_the_learned_loop(firmware):
-    flight = Flight(firmware, stock=True)
+    flight = Flight(firmware, UNWATCHED_MOTORS, stock=True)
     result = flight.result()
     assert (result["outcome"], result["learned_fraction"]) == ("landed", 0)
     assert "autopilot check" in flight.texts()
@@ -183,7 +182,7 @@ def test_dangerous_parameters_are_refused_before_arming(firmware, parameters):
 )
 @pytest.mark.parametrize("delay_s", [0.9, 3.1])
 def test_an_interruption_at_any_moment_ends_on_the_ground_disarmed(firmware, phase, delay_s):
-    flight = Flight(firmware, mission=FAST)
+    flight = Flight(firmware, UNWATCHED_MOTORS, mission=FAST | {"height_m": 5})
     flight.until(lambda: flight.phase == phase).run(delay_s)
     flight.requests = [Land(interrupt="test")]
     result = flight.result()
@@ -194,7 +193,7 @@ def test_an_interruption_at_any_moment_ends_on_the_ground_disarmed(firmware, pha
 
 @both_firmwares
 def test_it_does_not_take_a_vehicle_that_is_already_flying(firmware):
-    flight = Flight(firmware, event=[{"t_s": 2, "kind": "pilot", "mode": "position"}]).into_path(4)
+    flight = QuickFlight(firmware, event=[{"t_s": 2, "kind": "pilot", "mode": "position"}]).into_path(4)
     asked_s = flight.simulator.time_s
     flight.requests = [TakeOff(height_m=5, arm=True)]
     assert "already in the air" in flight.run(3).loop.status().failure
@@ -208,7 +207,7 @@ def test_stepping_down_in_mid_manoeuvre_makes_no_lurch(firmware):
     assert flight.learned
     flight.loop.session.vehicle.firmware.parameters.update(COM_OF_LOSS_T=3, GUID_TIMEOUT=3)
     down_s = flight.until(lambda: not flight.learned, 1.2).simulator.time_s
-    flight.result()
+    flight.path_result()
     errors_m = flight.path_errors_m(6)[:40]
     assert np.abs(errors_m[:, 2]).max() < 0.3
     assert np.linalg.norm(errors_m, axis=1).max() < 1.0
@@ -234,7 +233,7 @@ def test_a_users_controller_flies_in_place_of_the_learned_one():
         target = situation.target(situation.state.time_s)
         return Target(np.add(target.position_m, (0.6, 0, 0)), *target[1:])
 
-    flight = Flight(controller=beside_the_path, mission=HOVER)
+    flight = QuickFlight(controller=beside_the_path, mission=HOVER)
     assert flight.result()["outcome"] == "landed"
     assert flight.path_errors_m(10)[:, 0].mean() == pytest.approx(0.6, abs=0.15)
 
@@ -251,7 +250,7 @@ def test_a_users_controller_flies_in_place_of_the_learned_one():
     ],
 )
 def test_a_failing_controller_means_hold_then_land(controller, cause):
-    flight = Flight(controller=controller, mission={"height_m": 10})
+    flight = QuickFlight(controller=controller, mission={"height_m": 10})
     result = flight.result()
     assert result["outcome"] == "aborted"
     assert cause in result["failure"]
@@ -262,7 +261,7 @@ def test_a_failing_controller_means_hold_then_land(controller, cause):
 
 @both_firmwares
 def test_a_model_gone_to_nan_is_never_sent_and_ends_the_flight(firmware):
-    flight = Flight(firmware).into_path(3)
+    flight = QuickFlight(firmware).into_path(3)
     flight.loop.learner.memory.model.wind_mps[:] = np.nan
     result = flight.result()
     assert result["outcome"] == "aborted"
@@ -287,13 +286,13 @@ def test_a_battery_failsafe_is_not_blamed_on_a_person():
 
 
 def test_a_moment_without_a_position_does_not_end_the_flight():
-    flight = Flight("ardupilot").into_path(2)
+    flight = QuickFlight("ardupilot").into_path(2)
     flight.loop.session.vehicle.has_position = False
     assert flight.result()["outcome"] == "landed"
 
 
 def test_a_landing_that_the_firmware_never_finishes_does_not_hang():
-    flight = Flight(
+    flight = QuickFlight(
         "ardupilot", parameters={"LAND_SPEED": 0}, event=[{"t_s": 1, "kind": "link_loss", "duration_s": 0.6}]
     )
     flight.until(lambda: flight.loop.outcome is not None)
@@ -303,7 +302,7 @@ def test_a_landing_that_the_firmware_never_finishes_does_not_hang():
 
 @both_firmwares
 def test_height_holds_on_a_fresh_pack_with_the_model_of_an_empty_one(firmware):  # PX4 issue 12439
-    flight = Flight(firmware, mission=HOVER)
+    flight = Flight(firmware, UNWATCHED_MOTORS, mission=HOVER)
     flight.simulator.state.body.charge = 0.2
     empty = flight.result()["estimates"]["hover_throttle"]["value"]
     flight.simulator.state.body.charge = 1.0

@@ -6,9 +6,7 @@ from autopilot.mavlink import command, mavlink
 from autopilot.status import Phase
 from autopilot.trials.lockstep import run_trial
 from autopilot.trials.scenario import load_scenario
-from tests.autopilot.flying import Flight, all_firmwares, both_firmwares
-
-ATTITUDE = mavlink.MAVLink_set_attitude_target_message
+from tests.autopilot.flying import ATTITUDE, Flight, QuickFlight, all_firmwares, both_firmwares
 
 
 def frame(message, system=255, component=190):
@@ -96,8 +94,9 @@ def test_after_a_reboot_it_asks_for_streams_again_and_stays_on_the_ground(firmwa
 @pytest.mark.parametrize("wrap_s", [2**32 / 1e6, 2**31 / 1e3, 2**32 / 1e3])
 def test_timestamps_may_wrap_in_flight(firmware, wrap_s):
     flight = Flight(firmware, boot_time_s=wrap_s - 35)
-    result = flight.result()
-    assert (result["outcome"], result["learned_fraction"]) == ("landed", 1)
+    result = flight.path_result()
+    assert flight.simulator.time_s > wrap_s + 3
+    assert (result["failure"], result["learned_fraction"]) == (None, 1)
     assert result["tracking_rms_m"] < 0.12
 
 
@@ -121,13 +120,13 @@ def test_of_several_vehicles_one_must_be_named():
         flight,
         frame(heartbeat(), 3, 1) + frame(mavlink.MAVLink_local_position_ned_message(1, *[9.0] * 6), 3, 1),
     )
-    assert flight.result()["learned_fraction"] == 1
+    assert flight.path_result()["learned_fraction"] == 1
 
 
 def test_a_component_that_would_hide_our_silence_withholds_the_learned_loop():
     flight = Flight("ardupilot")
     share_link(flight, frame(heartbeat(mavlink.MAV_TYPE_GIMBAL, mavlink.MAV_AUTOPILOT_INVALID), 1, 154))
-    assert flight.result()["learned_fraction"] == 0
+    assert flight.path_result()["learned_fraction"] == 0
     assert "--system-id" in flight.texts()
 
 
@@ -139,10 +138,10 @@ def edit_downlink(flight, edit):
 
 @both_firmwares
 def test_one_very_late_frame_is_no_reboot(firmware):
-    flight = Flight(firmware).into_path(1)
+    flight = QuickFlight(firmware).into_path(1)
     old = flight.simulator.step(b"", 0.02)
     flight.run(3).loop.tick(flight._ticks * 0.02, flight.wire.receive(old))
-    assert flight.result()["learned_fraction"] == 1
+    assert flight.path_result()["learned_fraction"] == 1
     assert "reboot" not in flight.kinds()
 
 
@@ -168,12 +167,12 @@ def test_a_velocity_outlier_does_not_move_the_target():
         return message
 
     edit_downlink(flight, spoil)
-    assert flight.result()["tracking_rms_m"] < 0.1
+    assert flight.path_result()["tracking_rms_m"] < 0.1
     assert "estimator_reset" not in flight.kinds()
 
 
 def test_a_pilots_hold_is_not_mistaken_for_the_failsafes():
-    flight = Flight(event=[{"t_s": 3, "kind": "pilot", "mode": "hold"}]).into_path(2.9)
+    flight = QuickFlight(event=[{"t_s": 3, "kind": "pilot", "mode": "hold"}]).into_path(2.9)
     edit_downlink(flight, lambda message: message.get_type() != "CURRENT_MODE" and message)
     chosen_s = flight.simulator.time_s
     assert flight.result()["outcome"] == "taken_over"
@@ -181,14 +180,14 @@ def test_a_pilots_hold_is_not_mistaken_for_the_failsafes():
 
 
 def test_when_only_the_downlink_is_lost_our_heartbeat_does_not_hide_it():
-    flight = Flight("ardupilot").into_path(3)
+    flight = QuickFlight("ardupilot").into_path(3)
     edit_downlink(flight, lambda _: None)
     flight.until(lambda: not flight.simulator.verdict().armed, 30)
     assert flight.simulator.verdict().touchdown_mps < 1
 
 
 def test_after_an_outage_it_waits_to_hear_who_chose_hold():
-    flight = Flight(event=[{"t_s": 3, "kind": "link_loss", "duration_s": 1}]).into_path(3.5)
+    flight = QuickFlight(event=[{"t_s": 3, "kind": "link_loss", "duration_s": 1}]).into_path(3.5)
     told_s = flight.simulator.time_s + 2.5  # so that a heartbeat shows the mode first
     edit_downlink(
         flight, lambda m: (m.get_type() != "CURRENT_MODE" or flight.simulator.time_s > told_s) and m
