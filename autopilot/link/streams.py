@@ -17,20 +17,14 @@ FAST_HZ = {
 # To watch the motors, once their layout is known and the link has carried the rest.
 MOTOR_HZ = {mavlink.MAVLINK_MSG_ID_SERVO_OUTPUT_RAW: 100.0, mavlink.MAVLINK_MSG_ID_ATTITUDE_QUATERNION: 100.0}
 SLOW_HZ = {mavlink.MAVLINK_MSG_ID_EXTENDED_SYS_STATE: 4.0}
-# Where the vehicle has them.
-BACKGROUND = (
-    mavlink.MAVLINK_MSG_ID_RC_CHANNELS,
-    mavlink.MAVLINK_MSG_ID_BATTERY_STATUS,
-    mavlink.MAVLINK_MSG_ID_SERVO_OUTPUT_RAW,
-    mavlink.MAVLINK_MSG_ID_GLOBAL_POSITION_INT,
-    mavlink.MAVLINK_MSG_ID_GPS_RAW_INT,
-)
 BACKGROUND_HZ = 0.5
-# The guard's margins and the turn home rest on these, so they are asked for again for as long as they lack.
-INSISTED = (mavlink.MAVLINK_MSG_ID_GPS_RAW_INT, mavlink.MAVLINK_MSG_ID_BATTERY_STATUS)
-MAX_SILENCES = 2  # measurements in a row
-OPTIONAL_RETRIES = 5  # most vehicles have no range sensor, but one whose request was lost would go unused
+# Where the vehicle has them.
 OPTIONAL_HZ = {
+    mavlink.MAVLINK_MSG_ID_RC_CHANNELS: BACKGROUND_HZ,
+    mavlink.MAVLINK_MSG_ID_BATTERY_STATUS: BACKGROUND_HZ,
+    mavlink.MAVLINK_MSG_ID_SERVO_OUTPUT_RAW: BACKGROUND_HZ,
+    mavlink.MAVLINK_MSG_ID_GLOBAL_POSITION_INT: BACKGROUND_HZ,
+    mavlink.MAVLINK_MSG_ID_GPS_RAW_INT: BACKGROUND_HZ,
     mavlink.MAVLINK_MSG_ID_VIBRATION: 1.0,  # for its count of clipping
     mavlink.MAVLINK_MSG_ID_OBSTACLE_DISTANCE: 10.0,
     mavlink.MAVLINK_MSG_ID_DISTANCE_SENSOR: 10.0,
@@ -57,7 +51,7 @@ class Streams:
         self._counted = Counter(counts)
         self._counted_s: float | None = None
         self._shortfalls = 0
-        self._silences: Counter[int] = Counter()
+        self._silences: Counter[int] = Counter()  # measurements in a row
         self._asked_hz: dict[int, float] = {}
         self._frame = FrameQuery(firmware)
         self._watches_motors = False
@@ -75,7 +69,7 @@ class Streams:
             self._counted, self._counted_s = Counter(self._counts), now_s
         else:
             return questions
-        wanted_hz = dict.fromkeys(self._firmware.busy_streams + BACKGROUND, BACKGROUND_HZ)
+        wanted_hz = dict.fromkeys(self._firmware.busy_streams, BACKGROUND_HZ)
         wanted_hz |= OPTIONAL_HZ | self._needed_hz()
         due = {
             number: rate for number, rate in reversed(wanted_hz.items()) if self._asked_hz.get(number) != rate
@@ -104,12 +98,8 @@ class Streams:
             least_hz = 0.0 if number in self._firmware.sent_on_change else MIN_SHARE * asked_hz
             too_slow = number in needed_hz and rate_hz <= least_hz
             self._silences[number] = 0 if rate_hz else self._silences[number] + 1
-            silences = self._silences[number]
-            is_lacking = silences and (
-                silences % MAX_SILENCES == 0
-                if number in INSISTED
-                else number in OPTIONAL_HZ and silences <= OPTIONAL_RETRIES
-            )
+            # The vehicle may not have it, so ask ever more rarely: after 1, 2, 4, 8... silences.
+            is_lacking = self._silences[number].bit_count() == 1
             if too_slow or is_lacking or MIN_SHARE * rate_hz > asked_hz + 1.0:
                 del self._asked_hz[number]  # the request was lost, or someone else overrode it
             if too_slow and number in self._essential():
