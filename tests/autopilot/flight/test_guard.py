@@ -15,7 +15,7 @@ from autopilot.trials.scenario import load_scenario
 from benchmarks.safety import approach, ram
 from benchmarks.safety.siblings import fly_world, taken_off
 from sim.world import RangeLoss
-from tests.autopilot.flying import Flight, all_firmwares, both_firmwares
+from tests.autopilot.flying import UNWATCHED_MOTORS, Flight, all_firmwares, both_firmwares
 
 WALL = {"box_min": [20, -45, 0], "box_max": [21, 45, 40]}
 HIDDEN_WALL = WALL | {"mapped": False}
@@ -47,7 +47,7 @@ def guard(flight):
 @pytest.mark.parametrize("setup", [{}, {"stock": True}], ids=["set up", "stock"])
 @all_firmwares
 def test_9_full_stick_at_a_wall_stops_short_of_it(firmware, setup):
-    flight = piloted(firmware, obstacle=[WALL], **setup).run(16)
+    flight = piloted(firmware, obstacle=[WALL], settings=UNWATCHED_MOTORS, **setup).run(16)
     assert 0.5 < flight.simulator.verdict().min_clearance_m < 6
     assert (guard(flight).state, guard(flight).reason) == (GuardState.INTERVENING, "an obstacle")
 
@@ -98,7 +98,8 @@ def test_it_slides_along_a_wall_at_the_speed_that_was_asked_for():
 def test_the_firmware_has_room_to_stop_when_we_fail_in_mid_approach(firmware, failure):
     fence = {"polygon": [[-99, -99], [-99, 99], [60, 99], [60, -99]], "max_speed_mps": 15}
     mission = {"failure": failure, "failure_s": 4}
-    flight = piloted(firmware, mission, fence=fence, wind={"speed_mps": 6, "from_deg": 180}).run(3.9)
+    wind = {"speed_mps": 6, "from_deg": 180}
+    flight = piloted(firmware, mission, settings=UNWATCHED_MOTORS, fence=fence, wind=wind).run(3.9)
     assert flight.simulator.state.body.velocity_mps[0] > 7 and guard(flight).state == GuardState.INTERVENING
     flight.run(12)
     assert flight.judged(0).result["min_clearance_m"] > 0.3
