@@ -70,7 +70,8 @@ class Sensors(Table):
 class Obstacle(Table):
     box_min: tuple[Metres, Metres, Metres] = (30, -20, 0)
     box_max: tuple[Metres, Metres, Metres] = (31, 20, 40)
-    corners_deg: Annotated[list[Place], Field(min_length=1)] | None = None  # with a height, in place of those
+    # With a height, in place of those.
+    corners_deg: Annotated[list[Place], Field(min_length=1, max_length=200)] | None = None
     height_m: Annotated[float, Field(gt=0, le=1e5)] | None = None
     mapped: bool = True
 
@@ -210,10 +211,10 @@ class World(Table):
     wind: Wind = Wind()
     sensors: Sensors = Sensors()
     ground: Ground = Ground()
-    obstacle: list[Obstacle] = []
+    obstacle: list[Obstacle] = Field(default=[], max_length=2000)
     vehicle_fence: list[FenceShape] = Field(default=[], max_length=100)
     range_sensor: list[RangeSensor] = Field(default=[], max_length=10)
-    event: list[Event] = []
+    event: list[Event] = Field(default=[], max_length=2000)
 
     @model_validator(mode="after")
     def _check_signing(self) -> Self:

@@ -29,11 +29,13 @@ def _load(context: click.Context, _option: click.Parameter, path: Path | None) -
         if isinstance(value, list | dict):
             raise BadInput(f"{path}: {spelling}: expected a single value")
         if option := options.get(key):
-            text = str(path.parent / Path(str(value)).expanduser() if option.type is FILE else value)
+            if option.name in context.default_map:
+                raise BadInput(f"{path}: {spelling}: given twice")
             try:
+                text = str(path.parent / Path(str(value)).expanduser() if option.type is FILE else value)
                 context.default_map[option.name] = option.type.convert(text, None, None)
-            except click.BadParameter as error:
-                raise BadInput(f"{path}: {spelling}: {error.message}") from error
+            except (click.BadParameter, RuntimeError, ValueError) as error:  # also ~nobody, and a NUL
+                raise BadInput(f"{path}: {spelling}: {error}") from error
 
 
 option = click.option(

@@ -15,6 +15,7 @@ METHOD_OPTIONS = {
     "descent": ("rate", "steps", "standardise"),
     "grid": ("grid",),
 }
+MAX_STEPS = 10**9
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
@@ -33,7 +34,11 @@ PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 @click.option("--ridge", type=float, default=1.0, show_default=True, help="ridge: the penalty.")
 @click.option("--rate", type=float, help="descent: the learning rate.  [default: one that cannot diverge]")
 @click.option(
-    "--steps", type=click.IntRange(min=1), default=100_000, show_default=True, help="descent: the most steps."
+    "--steps",
+    type=click.IntRange(1, MAX_STEPS),
+    default=100_000,
+    show_default=True,
+    help="descent: the most steps.",
 )
 @click.option("--standardise/--no-standardise", default=True, help="descent: whether to scale the columns.")
 @click.option(

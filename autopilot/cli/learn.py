@@ -21,8 +21,9 @@ def _ours_or_new(_context: click.Context, _option: click.Parameter, path: Path |
         options.need_folder(path)
     if path and path.exists():
         try:
-            with path.open("rb") as file:
-                is_ours = path.is_file() and file.read(len(SIGNATURE)) == SIGNATURE.encode()
+            if is_ours := path.is_file():  # opening a pipe would wait
+                with path.open("rb") as file:
+                    is_ours = file.read(len(SIGNATURE)) == SIGNATURE.encode()
         except OSError as error:
             raise BadInput(f"cannot write {path}: {error.strerror}") from error
         if not is_ours:

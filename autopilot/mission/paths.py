@@ -1,10 +1,12 @@
 """Paths to fly, named or from a file, as evenly timed points."""
 
+import os
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
+from pydantic import field_validator
 
 from autopilot.errors import BadInput
 from autopilot.mission.files import Table
@@ -45,6 +47,13 @@ class FlightPath(Table):
     has_yaw: bool  # without it the vehicle keeps its heading
     packed: bytes  # of `points`, so that they reach the loop and the recording bit for bit
 
+    @field_validator("packed")
+    @classmethod
+    def _has_points(cls, packed: bytes) -> bytes:
+        if len(np.frombuffer(packed, "<f8").reshape(-1, 4)) < 2:
+            raise ValueError("a path needs at least two points")
+        return packed
+
     @property
     def points(self) -> Array:
         """North, east, up in metres and yaw in radians, one row every STEP_S."""
@@ -63,7 +72,7 @@ def load_path(
         times_s = _times(source, duration_s)
         points = np.column_stack((*shape(times_s), 0.0 * times_s)) + np.array((*start_m, 0.0))
         return FlightPath(name=str(source), has_yaw=False, packed=points.astype("<f8").tobytes())
-    if not Path(source).exists():
+    if not os.path.exists(source):  # noqa: PTH110 - Path's raises for a name that is too long
         raise BadInput(f"{source}: no such file, nor one of the named paths {', '.join(NAMED_PATHS)}")
     waypoints = read_waypoints(Path(source))
     knots_s = waypoints[:, 0] - waypoints[0, 0]

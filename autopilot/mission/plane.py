@@ -68,6 +68,14 @@ def distances_m(points: Array, starts: Array, ends: Array) -> Array:
     return np.sqrt((north - share * along_north) ** 2 + (east - share * along_east) ** 2)
 
 
+def crossing_edges(corners: Array) -> tuple[int, ...]:
+    """The first two that pass through each other, or none. They may touch."""
+    sides_m2 = _cross(corners[:, np.newaxis] - corners, _following(corners) - corners)
+    sides = np.sign(sides_m2) * (np.abs(sides_m2) > ROUNDING_M)
+    straddles = sides * _following(sides) < 0
+    return tuple(np.argwhere(straddles & straddles.T)[:1].ravel().tolist())
+
+
 def grown(corners: Array, by_m: float) -> Array | None:
     """The polygon with its edges moved out, or in if negative. None if some part is too narrow for that."""
     corners, along = _edges(corners)

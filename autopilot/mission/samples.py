@@ -1,5 +1,6 @@
 """Reads the table that `autopilot fit` is given."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from autopilot.mission.files import DAMAGED
 from autopilot.mission.sheet import AmbiguousNumber, Sheet, open_sheet
 
 MAX_BYTES = 20 << 20
@@ -34,10 +36,12 @@ def read_samples(path: Path, target: str, features: Sequence[str], decimal: str 
         output, ignored = sheet.column(target.strip()), list[str]()
         inputs = [sheet.column(name.strip()) for name in features]
         if not features:
+            with_numbers, counts = sheet.columns_with_numbers(), Counter(sheet.names)
             for i, name in enumerate(sheet.names):
-                numeric = sheet.has_numbers(i)
+                numeric = i in with_numbers
                 if name and numeric and i != output:
-                    inputs.append(sheet.column(name))
+                    # `column` refuses a name that is repeated or damaged, but goes through them all.
+                    inputs.append(i if counts[name] == 1 and DAMAGED not in name else sheet.column(name))
                 elif (name or numeric) and i != output:
                     ignored.append(name or f"column {i + 1}")
         if not inputs:
@@ -61,11 +65,15 @@ def read_samples(path: Path, target: str, features: Sequence[str], decimal: str 
 def _refuse_summary(sheet: Sheet) -> None:
     """Its label would be ignored with the other text, and its sums would pass for a sample."""
     line, cells = sheet.rows[-1]
-    for i, cell in enumerate(cells):
-        if cell.lower().rstrip(":") in SUMMARY_LABELS and all(
-            others[i : i + 1] != [cell] for _, others in sheet.rows[:-1]
-        ):
-            raise ValueError(f"line {line}: {cell!r} looks like a summary of the other rows; remove that row")
+    labels = {(i, cell) for i, cell in enumerate(cells) if cell.lower().rstrip(":") in SUMMARY_LABELS}
+    for _, others in sheet.rows[:-1]:
+        if not labels:
+            return
+        labels.difference_update(enumerate(others))
+    if labels:
+        raise ValueError(
+            f"line {line}: {min(labels)[1]!r} looks like a summary of the other rows; remove that row"
+        )
 
 
 def _ends_in_sums(table: NDArray[np.float64], roundings: Iterable[float], min_rows: int) -> bool:

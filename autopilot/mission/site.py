@@ -1,19 +1,24 @@
 """The site file. Positions are metres north, east and up from the take-off point, or degrees."""
 
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
+from autopilot.errors import BadInput
 from autopilot.mission.files import Table, checked, read_toml
-from autopilot.mission.plane import Anchor, Array, circle
+from autopilot.mission.plane import Anchor, Array, circle, crossing_edges
 from autopilot.mission.space import Space, Zone
 
 CAUTIOUS_RADIUS_M = 50.0
 MAX_DISTANCE_M = 1e5
 MAX_CORNERS = 200
+# Of a shape whose degrees were taken for metres: 0.1 m to 1 km on the earth, and no size for a real thing.
+DEGREES_EXTENT = (1e-6, 0.01)
 
 Metres = Annotated[float, Field(ge=-MAX_DISTANCE_M, le=MAX_DISTANCE_M)]
 Point = tuple[Metres, Metres, Metres]
@@ -108,4 +113,34 @@ class Site(Table):
 
 def load_site(path: str | PathLike[str] | None) -> Site:
     """The site in a TOML file, or the cautious one."""
-    return Site() if path is None else checked(Site, read_toml(Path(path)), path)
+    if path is None:
+        return Site()
+    site = checked(Site, read_toml(Path(path)), path)
+    refuse_slips(site, path)
+    return site
+
+
+def refuse_slips(site: Site, source: object) -> None:
+    """What could be flown, but is not what its writer meant."""
+    if slip := next(_slips(site), None):
+        raise BadInput(f"{source}: {slip}")
+
+
+def looks_like_degrees(points: ArrayLike) -> bool:
+    """Given north and east, shape (n, 2)."""
+    reach = np.abs(points).max(axis=0)
+    is_a_place = reach.max() > 1.0 and reach[0] <= 90.0 and reach[1] <= 180.0
+    return bool(is_a_place and DEGREES_EXTENT[0] < np.ptp(points, axis=0).max() < DEGREES_EXTENT[1])
+
+
+def _slips(site: Site) -> Iterator[str]:
+    fence = site.fence
+    if fence.polygon and looks_like_degrees(fence.polygon):
+        yield "fence.polygon: these look like degrees; call it polygon_deg"
+    for number, box in enumerate(site.obstacle, 1):
+        if box.box_min and box.box_max and looks_like_degrees((box.box_min[:2], box.box_max[:2])):
+            yield f"obstacle.{number}: under 1 cm wide, so these look like degrees; use corners_deg"
+    anchor = Anchor(fence.polygon_deg[0], (0.0, 0.0)) if fence.polygon_deg else None
+    if edges := crossing_edges(site.space(anchor).zones[0].corners_m):
+        first, second = (edge + 1 for edge in edges)
+        yield f"fence: the sides after corners {first} and {second} cross; list the corners in order round it"

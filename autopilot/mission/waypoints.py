@@ -1,26 +1,34 @@
 """Reads a path file."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from autopilot.mission.sheet import Sheet, open_sheet
+from autopilot.mission.site import looks_like_degrees
 
 COLUMNS = ("t", "north", "east", "up")
 YAW_COLUMN = "yaw_deg"
 MAX_BYTES = 50 << 20
 MIN_HEIGHT_M = 1.0
 MAX_NUMBER = 1e10  # lets a Unix time through
+MIN_STEP_S = 1e-9  # between two rows: no slope overflows
+
+_COMMENT = re.compile(r"#(?![^\W\d]|#)")  # not a spreadsheet's #VALUE! or ####
 
 
 def read_waypoints(path: Path) -> NDArray[np.float64]:
     """Rows of t, north, east, up and, if the file has it, yaw_deg."""
     with open_sheet(path, COLUMNS, MAX_BYTES) as sheet:
-        waypoints = sheet.numbers(_columns(sheet), MAX_NUMBER)
+        columns = _columns(sheet)
+        sheet = _without_comments(sheet, starts_with_number=0 in columns)
+        waypoints = sheet.numbers(columns, MAX_NUMBER)
         if len(waypoints) < 2:
             raise ValueError("a path needs at least two rows")
-        if (stalled := np.diff(waypoints[:, 0]) <= 0.0).any():
+        if (stalled := np.diff(waypoints[:, 0]) < MIN_STEP_S).any():
             line = sheet.rows[stalled.argmax() + 1][0]
             raise ValueError(f"line {line}: t must be later than in the row before")
         if (low := waypoints[:, 3] < MIN_HEIGHT_M).any():
@@ -28,7 +36,19 @@ def read_waypoints(path: Path) -> NDArray[np.float64]:
                 f"line {sheet.rows[low.argmax()][0]}: up must be at least {MIN_HEIGHT_M:g} m; "
                 "take-off and landing are added for you"
             )
+        if looks_like_degrees(waypoints[:, 1:3]):
+            raise ValueError("north and east look like degrees; give metres from the take-off point")
     return waypoints
+
+
+def _without_comments(sheet: Sheet, starts_with_number: bool) -> Sheet:
+    """Those that have all the columns, as a waypoint has that is commented out."""
+    if starts_with_number:
+        return replace(sheet, rows=[row for row in sheet.rows if not _COMMENT.match(row[1][0])])
+    for line, cells in sheet.rows:
+        if cells[0].startswith("#"):
+            raise ValueError(f"line {line}: this may be a waypoint or a comment; remove the # or the row")
+    return sheet
 
 
 def _columns(sheet: Sheet) -> list[int]:

@@ -1,5 +1,6 @@
 """A scenario: the simulator's world, and the mission and site that are all the autopilot is told."""
 
+import os
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
@@ -12,7 +13,7 @@ from autopilot.mission.files import Table, checked, read_toml
 from autopilot.mission.paths import DEFAULT_DURATION_S, MAX_DURATION_S, MIN_DURATION_S, NAMED_PATHS, load_path
 from autopilot.mission.plan import plan_flight
 from autopilot.mission.requests import Height, Request, TakeOff
-from autopilot.mission.site import Fence, Landing, Point, Site
+from autopilot.mission.site import Fence, Landing, Point, Site, refuse_slips
 from autopilot.trials import hazards
 from autopilot.trials.motor_faults import weak_motor_world
 from sim import World, random_world
@@ -89,7 +90,7 @@ class Mission(Table):
 
 
 class Scenario(World):
-    seed: int | None = Field(default=None, ge=0)  # of the simulator, in place of the trial's
+    seed: int | None = Field(default=None, ge=0, lt=2**64)  # of the simulator, in place of the trial's
     mission: Mission = Mission()
     fence: Fence = Fence()
     landing: Landing = Landing()
@@ -117,8 +118,10 @@ def load_scenario(source: str | PathLike[str], seed: int = 0, **changes: Any) ->
         values = DRAWN[str(source)](seed)
     elif source in BUILT_IN:
         values = BUILT_IN[str(source)]
-    elif Path(source).exists():
-        values = read_toml(Path(source))
+    elif os.path.exists(source):  # noqa: PTH110 - Path's raises for a name that is too long
+        if Path(source).is_fifo():  # it would be empty, and so all defaults, the second time
+            raise BadInput(f"{source}: a pipe, but a scenario is read again for each seed")
+        values = read_toml(Path(source), may_be_empty=True)
         mission = values.get("mission")
         if (
             isinstance(mission, dict)
@@ -128,4 +131,6 @@ def load_scenario(source: str | PathLike[str], seed: int = 0, **changes: Any) ->
             mission["path"] = str(Path(source).parent / path)
     else:
         raise BadInput(f"{source}: no such file, nor one of the scenarios {', '.join([*BUILT_IN, *DRAWN])}")
-    return checked(Scenario, values | changes, source)
+    scenario = checked(Scenario, values | changes, source)
+    refuse_slips(scenario.site(), source)
+    return scenario

@@ -105,7 +105,8 @@ def test_a_doubtful_fit_says_so(fit, text, options, warning):
 @pytest.mark.parametrize(
     ("text", "options", "cause"),
     [
-        ("", "", "no header row with the column price"),
+        ("", "", "empty file"),
+        ('size,price,town\n1,2,"\n3,4,"\n5,6,A\n', "", "line 2: a quotation mark is left open"),
         ("size,cost\n1,2\n", "", "line 1 has 'size', 'cost'"),
         ("size,price\n1,2\n", "", "at least two rows"),
         ("price\n1\n2\n", "", "no column of numbers"),

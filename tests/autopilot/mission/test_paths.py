@@ -1,3 +1,7 @@
+import os
+import random
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
@@ -30,6 +34,9 @@ def test_a_named_path_starts_where_it_is_put_and_stays_above_it(name):
         CLEAN.replace(",", ", ").replace("north", "North").replace("-", "\N{MINUS SIGN}"),
         "My path,,,\n\n" + CLEAN.replace("\n", ",,\n") + ",,,\n\n# the end",
         "# " + CLEAN,
+        CLEAN + "#6,9,9,9\n# 7,9,9,9\n# then, at last, land, gently\n",
+        CLEAN.replace("\n", ',"past 2, or\n3 trees"\n').replace(',"past 2, or\n3 trees"', ",remark", 1),
+        CLEAN.replace("\n", ",a\N{LINE SEPARATOR}b\r"),
         CLEAN.replace("\n", ",a remark\n"),
         'up,"t",east,north\n3,100,0,0\n3,"102,5",0,"4,5"\n4,105,-2,"4,5"',
     ],
@@ -45,7 +52,7 @@ def test_a_title_in_a_windows_code_page_does_no_harm(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "no header row"),
+        ("", "empty file"),
         ("t,x,y,z\n0,0,0,3\n", "no header row"),
         ("t,north,east,up\n0,0,0,3\n", "at least two rows"),
         ("t,north,east,up,yaw\n0,0,0,3,0\n1,0,0,3,0\n", "line 1: the column 'yaw' must be called yaw_deg"),
@@ -58,12 +65,48 @@ def test_a_title_in_a_windows_code_page_does_no_harm(tmp_path):
         (CLEAN + "6,1,5,0,3\n", "line 5: expected 4 values, found 5"),
         ('t,north,east,up\n0,0,0,3\n"1,200",0,0,3\n', "line 3: '1,200' is ambiguous"),
         ("t;north;east;up\n0;0,5;0;3\n1.200;0;0;3\n", "line 2: '0,5' is ambiguous"),
+        (CLEAN + '# past, "the oak\n6,0,0,3\n', "line 5: a quotation mark is left open"),
+        (CLEAN + '6,"1\n2",0,3\n', "line 5: .* is not a usable number"),
+        (CLEAN.replace("up", "up,remark") + "6,1,5,2,3\n", "line 5: a decimal comma may have split"),
+        ("name,t,north,east,up\na,0,0,0,3\n#b,1,9,0,3\nc,2,0,0,3\n", "line 3: .* a waypoint or a comment"),
+        ("t,north,east,up\n0,47.3978,8.5456,3\n60,47.3981,8.5459,9\n", "look like degrees"),
+        pytest.param(CLEAN + "\n" * 5_000_000, "limit of 5,000,000 lines", id="long"),
+        pytest.param(CLEAN + "," * 1_000_001, "limit of 1,000,000 characters", id="wide"),
         (CLEAN + "1e6,0,0,3\n", "a path takes 0.5 to 7200 s"),
     ],
 )
 def test_a_bad_file_names_its_fault(tmp_path, text, cause):
     with pytest.raises(BadInput, match=cause):
         load(tmp_path, text)
+
+
+def test_no_remark_changes_the_path(tmp_path):
+    chance, clean, read = random.Random(0), load(tmp_path, CLEAN).packed, 0
+    for _ in range(300):
+        rows, column = [line.split(",") for line in CLEAN.splitlines()], chance.randrange(5)
+        remarks = ["remark", *chance.choices(['"', '"oak', 'oak"', '"a, b"', "#", "#2", "7", "oak", ""], k=3)]
+        text = "\n".join(",".join([*row[:column], own, *row[column:]]) for row, own in zip(rows, remarks))
+        with suppress(BadInput):
+            assert load(tmp_path, text).packed == clean, text
+            read += 1
+    assert read > 50
+
+
+def test_a_pipe_is_read_and_nothing_is_waited_for_in_vain(tmp_path):
+    out, into = os.pipe()
+    os.write(into, CLEAN.encode())
+    os.close(into)
+    assert load_path(f"/dev/fd/{out}").packed == load(tmp_path, CLEAN).packed
+    os.close(out)
+    os.mkfifo(pipe := tmp_path / "pipe")
+    for source, cause in {
+        pipe: "empty",
+        "/dev/zero": "device",
+        tmp_path: "directory",
+        "a" * 300: "no such",
+    }.items():
+        with pytest.raises(BadInput, match=cause):
+            load_path(source)
 
 
 def test_utf_16_is_named(tmp_path):

@@ -95,6 +95,14 @@ def test_degrees_become_metres_across_the_date_line():
         ("[[obstacle]]\ncorners_deg = [[47, 8]]", "obstacle.1: give either box_min and box_max, or"),
         ("[landing]\nspot_deg = [122.1, 37.4]", "landing.spot_deg.1: .* 90"),
         ("[landing]\nspot = [0, 0]\nspot_deg = [47, 8]", "landing: give spot or spot_deg, not both"),
+        ("\n", "empty file"),
+        ("[fence]\npolygon = [[-9, -9], [-9, 9], [50, -9], [50, 9]]", "sides after corners 2 and 4 cross"),
+        ("[fence]\npolygon_deg = [[47, 8], [47.0001, 8.0001], [47, 8.0001], [47.0001, 8]]", "1 and 3 cross"),
+        ("[fence]\npolygon = [[47.397, 8.544], [47.397, 8.546], [47.398, 8.546]]", "call it polygon_deg"),
+        ("[[obstacle]]\nbox_min = [47.398, 8.545, 0]\nbox_max = [47.399, 8.546, 9]", "1: .* like degrees"),
+        ("[fence]\nceiling_m = 12,5", r"line 2, column 15\), at ','"),
+        pytest.param("a = " + "1" * 5000, "not valid TOML", id="digits"),
+        pytest.param("a" + ". 'a'.a" * 16 + " = 1", "limit of 32 parts", id="deep"),
         ("[fence", "not valid TOML"),
         pytest.param("#" * (2 << 20), "larger than the limit", id="huge"),
     ],
@@ -103,6 +111,12 @@ def test_a_bad_site_file_names_its_fault(tmp_path, text, cause):
     (path := tmp_path / "site.toml").write_text(text)
     with pytest.raises(BadInput, match=cause):
         load_site(path)
+
+
+def test_a_fence_may_be_closed_and_touch_itself(tmp_path):
+    keyhole = [[-9, -9], [-9, 9], [9, 9], [5, 5], [3, 5], [5, 3], [5, 5], [9, 9], [9, -9], [-9, -9]]
+    (path := tmp_path / "site.toml").write_text(f"[fence]\npolygon = {keyhole}")
+    assert len(load_site(path).fence.polygon) == len(keyhole)
 
 
 def test_a_site_file_from_windows(tmp_path):
