@@ -9,24 +9,27 @@ import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import count, islice
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import Annotated, Literal
 
-from pydantic import FiniteFloat, NonNegativeInt, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from autopilot.errors import BadInput, about
 from autopilot.mavlink import Message
 from autopilot.mission.files import Table
 from autopilot.mission.requests import REQUEST, Request, Settings
-from autopilot.telemetry.tlog import entry, read_tlog
+from autopilot.telemetry.tlog import check_size, entry, read_tlog
 
 SUFFIX = ".inputs"
 TICKS_PER_WRITE = 10
 MAX_UNWRITTEN = 300  # writes: a minute of flight
 CLOSE_TIMEOUT_S = 5.0
+MAX_LINE_BYTES = 16 << 20  # the longest path takes 6 MB
 
-_TICK = TypeAdapter(tuple[FiniteFloat, NonNegativeInt, NonNegativeInt])
+_Frames = Annotated[int, Field(ge=0, le=1_000_000)]
+_TICK = TypeAdapter(tuple[Annotated[float, Field(ge=0.0, le=1e12)], _Frames, _Frames])
 
 
 class Header(Table):
@@ -106,37 +109,47 @@ class Tick:
 
 def read_recording(path: Path) -> tuple[Settings, Iterator[Tick]]:
     """From either of its files. A recording that was cut off gives its whole ticks."""
+    if not path.name:
+        raise BadInput(f"{path}: a folder, not a recording")
     inputs_path = path.with_suffix(SUFFIX)
+    lines = _whole_lines(inputs_path)
     try:
-        with inputs_path.open("rb") as inputs:
-            header = Header.model_validate_json(inputs.readline(1 << 20))
-    except OSError as error:
-        raise BadInput(f"{inputs_path}: {error.strerror}") from error
+        header = Header.model_validate_json(next(lines, b""))
     except ValidationError as error:
         raise BadInput(f"{inputs_path}: not a recording in a format that this version knows") from error
-    return header.settings, _ticks(inputs_path, path.with_suffix(".tlog"))
+    return header.settings, _ticks(lines, inputs_path, path.with_suffix(".tlog"))
 
 
-def _ticks(inputs_path: Path, tlog_path: Path) -> Iterator[Tick]:
+def _ticks(lines: Iterator[bytes], inputs_path: Path, tlog_path: Path) -> Iterator[Tick]:
     messages = (message for _, message in read_tlog(tlog_path))
     requests: list[Request] = []
-    with inputs_path.open("rb") as inputs:
-        for number, line in _whole_lines(inputs):
-            try:
-                if line.startswith(b"{"):
-                    requests.append(REQUEST.validate_json(line))
-                    continue
-                now_s, received, sent = _TICK.validate_json(line)
-            except ValidationError as error:
-                raise BadInput(f"{inputs_path}: line {number} is damaged") from error
-            with about(tlog_path):
-                frames = list(islice(messages, received + sent))
-            if len(frames) < received + sent:
-                return
-            yield Tick(now_s, frames[:received], requests, [bytes(m.get_msgbuf()) for m in frames[received:]])
-            requests = []
+    for number, line in enumerate(lines, 2):
+        try:
+            if line.startswith(b"{"):
+                requests.append(REQUEST.validate_json(line))
+                continue
+            now_s, received, sent = _TICK.validate_json(line)
+        except ValidationError as error:
+            raise BadInput(f"{inputs_path}: line {number} is damaged") from error
+        with about(tlog_path):
+            frames = list(islice(messages, received + sent))
+        if len(frames) < received + sent:
+            return
+        yield Tick(now_s, frames[:received], requests, [bytes(m.get_msgbuf()) for m in frames[received:]])
+        requests = []
 
 
-def _whole_lines(inputs: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    """Those after the header."""
-    return ((number, line) for number, line in enumerate(inputs, 1) if number > 1 and line.endswith(b"\n"))
+def _whole_lines(path: Path) -> Iterator[bytes]:
+    with about(path):
+        try:
+            check_size(path)
+            with path.open("rb") as file:
+                for line in iter(partial(file.readline, MAX_LINE_BYTES), b""):
+                    if line.endswith(b"\n"):
+                        yield line
+                    elif len(line) == MAX_LINE_BYTES and not line.endswith(b"\0"):  # a power cut leaves zeros
+                        raise BadInput(f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MB")
+                    else:
+                        return
+        except OSError as error:
+            raise BadInput(error.strerror) from error

@@ -20,8 +20,10 @@ def entry(unix_s: float, frame: bytes) -> bytes:
 
 
 def check_size(path: Path) -> int:
-    """Of any log. Also refuses a pipe or a device, which has none."""
+    """Of any log."""
     size = path.stat().st_size
+    if not path.is_file():
+        raise BadInput("a folder, a pipe or a device, not a file")
     if not 0 < size <= MAX_LOG_BYTES:
         raise BadInput(f"larger than {MAX_LOG_BYTES >> 30} GB" if size else "empty file")
     return size
