@@ -63,7 +63,8 @@ def learn(
     """Learn from flight logs (.ulg, .bin, .log, .tlog), or from folders of them."""
     from autopilot.cli import log_output, output
     from autopilot.drivers.fleet import compare_flights
-    from autopilot.drivers.logs import read_logs, save_log
+    from autopilot.drivers.log_batch import read_logs
+    from autopilot.drivers.log_saving import save_log
     from autopilot.drivers.shelf import Shelf
     from autopilot.telemetry.logs.files import find_logs
 

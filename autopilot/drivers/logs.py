@@ -1,25 +1,17 @@
 """Learns from a recorded flight: the learner that flies goes through it, and then it is fitted as a whole."""
 
 import math
-import signal
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
-from functools import partial
-from multiprocessing import get_context
-from os import PathLike, sched_getaffinity
+from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from autopilot.drivers.learned_log import Course, Flight, LearnedLog
-from autopilot.drivers.shelf import SetAside, Shelf
 from autopilot.errors import BadInput, about
 from autopilot.events import Event
 from autopilot.knowledge.estimate import QUANTITIES, SIGMAS_FOR_95_PERCENT, Estimate, Estimates
-from autopilot.knowledge.handover import MIN_NEW_S, take_snapshot
 from autopilot.knowledge.hindsight.advice import advise
 from autopilot.knowledge.hindsight.findings import Findings, conclude
 from autopilot.knowledge.hindsight.forecast import forecast_errors
@@ -72,51 +64,6 @@ def read_log(
     """
     with about(path):
         return learn_log(open_log(Path(path)), Path(path), knowledge, forecast)
-
-
-def read_logs(paths: Sequence[Path], forecast: bool = False) -> Iterator[LearnedLog | BadInput]:
-    """On all cores, in this order."""
-    read = partial(_read_or_refuse, forecast=forecast)
-    if (workers := min(len(paths), len(sched_getaffinity(0)))) < 2:
-        return map(read, paths)
-    # The workers are forked here, before a progress bar can start a thread.
-    pool = ProcessPoolExecutor(workers, get_context("fork"), signal.signal, (signal.SIGINT, signal.SIG_DFL))
-    futures = [pool.submit(read, path) for path in paths]
-
-    def results() -> Iterator[LearnedLog | BadInput]:
-        try:
-            for path, future in zip(paths, futures):
-                # If one is killed for its memory they all are, so the rest are read here, one at a time.
-                is_lost = isinstance(future.exception(), BrokenProcessPool)
-                yield read(path) if is_lost else future.result()
-        finally:
-            pool.shutdown(cancel_futures=True)
-
-    return results()
-
-
-def save_log(log: LearnedLog, shelf: Shelf, warn: Callable[[str], None]) -> Path:
-    """Add a log to its vehicle's saved knowledge. Returns that file."""
-    if log.learner.score()[0] < MIN_NEW_S:
-        raise BadInput(
-            f"{log.path}: less than {MIN_NEW_S:g} s above 1 m with a valid velocity is too little to save"
-        )
-    if (slot := shelf.slot(log.vehicle)) is None:
-        raise BadInput(f"{log.path}: the log has no hardware id, so --save needs --name")
-    try:
-        try:
-            earlier = slot.load()
-        except SetAside as error:
-            earlier = None
-            warn(str(error))
-        with about(log.path):
-            learner = teach(prepare(open_log(log.path)), earlier).learner if earlier else log.learner
-        if earlier and not learner.earlier_s:
-            warn(str(slot.disown()))
-        slot.save(take_snapshot(learner).knowledge())
-    except OSError as error:
-        raise BadInput(f"cannot save {slot.path}: {error.strerror}") from error
-    return slot.path
 
 
 def prepare(log: Log) -> Flown:
@@ -211,17 +158,6 @@ def learn_log(log: Log, path: Path, knowledge: Knowledge | None = None, forecast
         history=lessons.history,
         learner=lessons.learner,
     )
-
-
-def _read_or_refuse(path: Path, forecast: bool) -> LearnedLog | BadInput:
-    try:
-        return read_log(path, forecast=forecast)
-    except BadInput as error:
-        return error
-    except MemoryError:
-        return BadInput(f"{path}: too large for this computer's memory")
-    except Exception as error:  # noqa: BLE001 - no file may cost the results of the others
-        return BadInput(f"{path}: cannot be learned from: {error!r}")
 
 
 def _events(flown: Flown, samples: Samples, learners: list[Event]) -> list[Event]:

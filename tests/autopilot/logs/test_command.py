@@ -8,7 +8,7 @@ import pytest
 from pymavlink.mavparm import MAVParmDict
 
 from autopilot.cli import main
-from autopilot.drivers import logs
+from autopilot.drivers import log_batch
 from autopilot.drivers.shelf import Slot
 from autopilot.report import log_page
 from autopilot.trials.scenario import load_scenario
@@ -57,8 +57,10 @@ def test_a_folder_with_a_bad_file_and_a_motor_that_wears(run, monkeypatch):
 
 
 def test_a_file_that_breaks_the_reader_does_not_stop_the_others(run, monkeypatch):
-    read = logs.read_log
-    monkeypatch.setattr(logs, "read_log", lambda path, **_: read(path) if path.suffix == ".bin" else 1 / 0)
+    read = log_batch.read_log
+    monkeypatch.setattr(
+        log_batch, "read_log", lambda path, **_: read(path) if path.suffix == ".bin" else 1 / 0
+    )
     status, out, error = run("a.ulg", "b.bin")
     assert (status, "a.ulg: cannot be learned from" in error, "MOT_THST_HOVER" in out) == (2, True, True)
 
