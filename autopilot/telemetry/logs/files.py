@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
 from autopilot.errors import BadInput
@@ -13,6 +14,7 @@ from autopilot.telemetry.readings import ATTITUDE, CLIPPING, IMU, POSITION
 from autopilot.telemetry.tlog import MAX_LEADING_JUNK_BYTES, check_size
 
 SUFFIXES = (".ulg", ".bin", ".log", ".tlog")
+MAX_LOGS = 5000  # at once: what each has taught takes over 1 MB
 # On-board logs have no checksums. A value beyond these is damage.
 LIMITS: dict[int, float | tuple[float, ...]] = {
     IMU: 500.0,
@@ -25,11 +27,17 @@ MAX_VOLTAGE_V = 1000.0
 
 def find_logs(paths: Iterable[Path]) -> list[Path]:
     """Each folder gives the logs below it, in the order of their names, in which 9 comes before 10."""
-    found = []
+    found = list[Path]()
     for path in paths:
         # On a memory card, macOS leaves a hidden file of the same ending beside each.
-        below = [file for file in path.rglob("[!.]*") if file.suffix.lower() in SUFFIXES and file.is_file()]
+        logs = (file for file in path.rglob("[!.]*") if file.suffix.lower() in SUFFIXES and file.is_file())
+        try:
+            below = list(islice(logs, MAX_LOGS + 1))
+        except OSError as error:
+            raise BadInput(f"{error.filename}: {error.strerror}") from error
         found += sorted(below, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file))) or [path]
+        if len(found) > MAX_LOGS:
+            raise BadInput(f"more than the limit of {MAX_LOGS:,} logs at once")
     return found
 
 

@@ -51,14 +51,31 @@ THROTTLES = (
     ("vehicle_attitude_setpoint", "thrust_body[2]", -1.0),
     ("vehicle_attitude_setpoint", "thrust", 1.0),
 )
+MAX_RETURNS_FROM_END = 10
 
 Topic: TypeAlias = dict[str, NDArray[Any]]
+
+
+class _File(io.BufferedReader):
+    """In damaged definitions, pyulog steps back from the end by more than it read, and circles for ever."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(io.FileIO(path))
+        self._size, self._returns = path.stat().st_size, 0
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        place = super().seek(offset, whence)
+        if whence == io.SEEK_CUR and place - offset == self._size:
+            self._returns += 1
+            if self._returns > MAX_RETURNS_FROM_END:
+                raise EOFError("its definitions have no end")
+        return place
 
 
 def read_ulog(path: Path) -> Log:
     try:
         # pyulog prints its warnings, and what it raises for a damaged header depends on the damage.
-        with path.open("rb") as file, contextlib.redirect_stdout(io.StringIO()):
+        with _File(path) as file, contextlib.redirect_stdout(io.StringIO()):
             ulog = ULog(file, TOPICS)
     except Exception as error:
         raise BadInput(f"the ULog is damaged: {error!r}") from error

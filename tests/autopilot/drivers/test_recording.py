@@ -71,6 +71,20 @@ def test_a_later_format_is_refused(tmp_path):
         replay(tmp_path / "a.tlog")
 
 
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        pytest.param(b" " * recording.MAX_LINE_BYTES, "limit of 16 MB", id="long"),
+        (b"[0,99999999999999999999,0]", "line 2 is damaged"),
+        (b'{"kind":"follow","path":{"name":"","has_yaw":false,"packed":"AAAA"}}', "line 2 is damaged"),
+    ],
+)
+def test_an_impossible_line_is_refused(tmp_path, line, cause):
+    (tmp_path / "a.inputs").write_bytes(b'{"format":1,"settings":{}}\n' + line + b"\n")
+    with pytest.raises(BadInput, match=cause):
+        list(recording.read_recording(tmp_path / "a.tlog")[1])
+
+
 def test_no_recording_replaces_another(tmp_path):
     assert len({reserve(tmp_path, "flight") for _ in range(3)}) == 3
 

@@ -1,6 +1,7 @@
 """`autopilot learn`, and the files that it writes."""
 
 import json
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -88,11 +89,16 @@ def test_mission_planner_s_file_takes_no_line_from_the_log_s_name(run):
         (["a.ulg", "--params", "x", "--scenario", "x"], "a file of their own"),
         (["a.ulg", "b.bin", "--params", "x"], "several vehicles"),
         (["missing.ulg"], "missing.ulg: No such file"),
+        (["pipe"], "a pipe or a device"),
+        (["a.ulg", "--params", "pipe"], "will not be replaced"),
+        (["a.ulg"] * 5001, "limit of 5,000 logs"),
+        (["a" * 300], "too long"),
         (["empty"], "a folder with no .ulg"),
     ],
 )
 def test_bad_use_writes_nothing(run, arguments, cause):
     Path("empty").mkdir()
+    os.mkfifo("pipe")
     status, _, error = run(*arguments)
     assert (status, error.count("\n"), cause in error) == (2, 1, True)
     assert (Path("b.bin").read_bytes(), Path("x").exists()) == (BIN, False)

@@ -129,6 +129,7 @@ def test_an_on_board_log_is_of_the_vehicle_that_a_link_shows(learn):
         (lambda: b"t,north\n1,2\n", "not a MAVLink telemetry log, a ULog or a DataFlash log"),
         (lambda: random.Random(0).randbytes(99_999), "not a MAVLink"),
         (lambda: written("ulg")[:10], "the ULog is damaged"),
+        (lambda: written("ulg")[:16] + b"\1\0?." * 9 + b"\x15\0\0", "its definitions have no end"),
         (lambda: written("bin")[:200], "no accelerometer"),
         (lambda: ulog(SHORT, MAV_TYPE=1), r"not a multirotor \(fixed wing\)"),
         (lambda: dataflash(SHORT, banner="ArduPlane V4.5.7"), r"not a multirotor \(fixed wing\)"),
