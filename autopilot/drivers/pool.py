@@ -29,6 +29,7 @@ def on_all_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> Itera
         done = 0
         try:
             while futures:
+                futures[0].exception()  # waits, while it still counts as unfinished
                 yield futures.popleft().result()
                 done += 1
                 if (ahead := done + len(futures)) < len(items):
@@ -37,8 +38,9 @@ def on_all_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> Itera
             # If one is killed for its memory they all are, so the rest are done here, one at a time.
             yield from map(work, items[done:])
         finally:
-            for worker in workers:  # after a Ctrl-C or an error, nobody waits for their results
-                worker.terminate()
+            if futures:  # after a Ctrl-C or an error, nobody wants their results
+                for worker in workers:
+                    worker.terminate()
             pool.shutdown()
 
     return results()
