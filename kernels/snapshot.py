@@ -1,9 +1,11 @@
 """Named arrays in an .npz file, with a format version and without pickle."""
 
+import math
 import os
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
@@ -25,16 +27,29 @@ def write_snapshot(path: str | os.PathLike[str], version: int, arrays: Mapping[s
         partial.unlink(missing_ok=True)
 
 
-def read_snapshot(path: str | os.PathLike[str], version: int, names: Sequence[str]) -> list[NDArray[Any]]:
+def read_snapshot(
+    path: str | os.PathLike[str], version: int, names: Sequence[str], max_bytes: float = math.inf
+) -> list[NDArray[Any]]:
     with Path(path).open("rb") as file:
         try:
             with NpzFile(file, allow_pickle=False) as archive:
+                if sum(member.file_size for member in ZipFile(file).infolist()) > max_bytes:
+                    raise ValueError("too large when unpacked")
                 # NumPy parses a header before the checksum is reached, and may never reach it.
                 if damaged := ZipFile(file).testzip():
                     raise ValueError(f"bad CRC in {damaged}")
                 found = np.asarray(archive["format_version"]).item()
                 if found == version:
                     return [np.asarray(archive[name]) for name in names]
-        except (BadZipFile, EOFError, KeyError, OSError, RuntimeError, ValueError, zlib.error) as error:
+        except (
+            BadZipFile,
+            EOFError,
+            KeyError,
+            OSError,
+            RuntimeError,
+            TokenError,
+            ValueError,
+            zlib.error,
+        ) as error:
             raise ValueError(f"{path} is not a valid saved model: {error}") from None
     raise ValueError(f"{path} has format version {found!r}, and this library reads version {version}")

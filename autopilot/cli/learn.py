@@ -84,7 +84,6 @@ def learn(
             result |= log.as_json(thrust_curve)
             if save:
                 result["knowledge"] = str(save_log(log, shelf, note))
-                note(f"Saved what {path.name} taught in {result['knowledge']}")
         except BadInput as error:
             if is_one:
                 raise

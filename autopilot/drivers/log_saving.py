@@ -1,5 +1,6 @@
 """Adds what a log has taught to its vehicle's saved knowledge."""
 
+import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from autopilot.knowledge.handover import MIN_NEW_S, take_snapshot
 from autopilot.telemetry.logs.files import open_log
 
 
-def save_log(log: LearnedLog, shelf: Shelf, warn: Callable[[str], None]) -> Path:
+def save_log(log: LearnedLog, shelf: Shelf, tell: Callable[[str], None]) -> Path:
     """Returns the vehicle's file."""
     if log.learner.score()[0] < MIN_NEW_S:
         raise BadInput(
@@ -24,12 +25,23 @@ def save_log(log: LearnedLog, shelf: Shelf, warn: Callable[[str], None]) -> Path
             earlier = slot.load()
         except SetAside as error:
             earlier = None
-            warn(str(error))
+            tell(str(error))
+        if (digest := _digest(log.path)) in slot.logs:
+            tell(f"What {log.path.name} taught is in {slot.path} already")
+            return slot.path
         with about(log.path):
             learner = teach(prepare(open_log(log.path)), earlier).learner if earlier else log.learner
         if earlier and not learner.earlier_s:
-            warn(str(slot.disown()))
+            tell(str(slot.disown()))
+        slot.logs.append(digest)
         slot.save(take_snapshot(learner).knowledge())
     except OSError as error:
         raise BadInput(f"cannot save {slot.path}: {error.strerror}") from error
+    tell(f"Saved what {log.path.name} taught in {slot.path}")
     return slot.path
+
+
+def _digest(path: Path) -> int:
+    """Of the content, so that a copy under another name is known too."""
+    with path.open("rb") as file:
+        return int.from_bytes(hashlib.file_digest(file, "sha256").digest()[:8], signed=True)

@@ -22,6 +22,7 @@ FORMAT = 1
 FIELDS = tuple(name for name in Knowledge.model_fields if name != "kind")
 CURVE_FIELDS, CURVE_TOLERANCE = ("curve_names", "curve_values"), 0.005
 MAX_BYTES = 4 << 20  # twenty times a full one
+MAX_LOGS = 1000  # that a file knows it has
 NAME = re.compile(r"\w[\w -]{0,63}")
 
 
@@ -37,15 +38,18 @@ class Slot:
     owner: str  # the firmware's name, then a hyphen and the hardware id if the vehicle gives one
     # Those of the parameters that decide what a throttle does which the vehicle has reported.
     curve: dict[str, float] = field(default_factory=dict)
+    logs: list[int] = field(default_factory=list)  # a digest of each that has been added, oldest first
 
     def load(self) -> Knowledge | None:
         """None if there is none yet. Raises SetAside, or OSError if it can be neither read nor moved."""
         if not self.path.exists():
             return None
         try:
+            if self.path.is_fifo() or self.path.is_char_device():
+                raise ValueError(f"{self.path} is not a file")
             if self.path.stat().st_size > MAX_BYTES:
                 raise ValueError(f"{self.path} is too large to be saved knowledge")
-            owner, *arrays = read_snapshot(self.path, FORMAT, ("owner", *FIELDS))
+            owner, *arrays = read_snapshot(self.path, FORMAT, ("owner", *FIELDS), MAX_BYTES)
             knowledge = Knowledge(**{name: array.tolist() for name, array in zip(FIELDS, arrays)})
             if not all(a == b for a, b in zip(str(owner).split("-"), self.owner.split("-"))):
                 raise ValueError(f"{self.path} is from another vehicle")
@@ -61,6 +65,8 @@ class Slot:
             raise self._set_aside(str(error)) from error
         self.owner = max(self.owner, str(owner), key=len)  # a log without the id must not erase it
         self.curve = saved | self.curve
+        with contextlib.suppress(ValueError):  # a file need not have them
+            self.logs = read_snapshot(self.path, FORMAT, ("logs",))[0].astype(np.int64).ravel().tolist()
         return knowledge
 
     def save(self, knowledge: Knowledge) -> None:
@@ -69,7 +75,8 @@ class Slot:
         curve = dict(
             zip(CURVE_FIELDS, (np.array(list(self.curve), str), np.array(list(self.curve.values()), float)))
         )
-        write_snapshot(self.path, FORMAT, arrays | {"owner": self.owner} | curve)
+        logs = np.array(self.logs[-MAX_LOGS:], np.int64)
+        write_snapshot(self.path, FORMAT, arrays | {"owner": self.owner, "logs": logs} | curve)
 
     def disown(self) -> SetAside:
         return self._set_aside(f"{self.path} does not fit how this vehicle flies")
@@ -83,6 +90,7 @@ class Slot:
     def _set_aside(self, reason: str) -> SetAside:
         names = (self.path.with_suffix(f".set-aside-{number}.npz") for number in count(1))
         aside = self.path.rename(next(name for name in names if not name.exists()))
+        self.logs = []
         return SetAside(f"{reason}. It is kept as {aside.name}")
 
 

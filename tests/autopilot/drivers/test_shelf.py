@@ -63,6 +63,7 @@ def test_format_1_opens_whole_and_flies(slot):
         (lambda path: path.write_bytes(path.read_bytes()[:-3000]), "not a valid"),
         (lambda path: path.write_bytes(path.read_bytes()[:9000] + b"x" + path.read_bytes()[9001:]), "CRC"),
         (lambda path: path.write_bytes(bytes(5 << 20)), "too large"),
+        (lambda path: np.savez_compressed(path, zeros=np.zeros(1 << 20)), "too large when unpacked"),
         (lambda path: rewrite(path, drag=np.array([{}], object)), "not a valid"),
         (lambda path: rewrite(path, base_throttle=np.nan), "impossible base_throttle"),
         (lambda path: rewrite(path, thrust=np.ones((3, 2))), "impossible thrust"),

@@ -124,9 +124,12 @@ def test_the_model_foretells_what_a_constant_cannot(run):
     assert all(0.03 < model < constant / 3 for model, constant in zip(errors["model"], errors["constant"]))
 
 
-def test_saved_knowledge_notices_a_new_thrust_curve(run):
+def test_saved_knowledge_takes_a_log_once_and_notices_a_new_thrust_curve(run):
     Path("c.ulg").write_bytes(ulog(replace(FLIGHT, firmware_curve=0.7)))
-    status, result, error = run("a.ulg", "a.ulg", "--save", "--knowledge", "kept", "--json")
+    Path("next.ulg").write_bytes(ULOG[:-1])
+    Path("copy.ulg").write_bytes(ULOG)
+    status, result, error = run("a.ulg", "next.ulg", "copy.ulg", "--save", "--knowledge", "kept", "--json")
+    assert (error.count("Saved what"), error.count("already")) == (2, 1)
     slot = Slot(Path(result["logs"][0]["knowledge"]), "PX4")
     assert (status, "kept as" in error, slot.load().flown_s) == (0, False, pytest.approx(62, abs=3))
     error = run("c.ulg", "--save", "--knowledge", "kept")[2]
