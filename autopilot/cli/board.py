@@ -67,7 +67,7 @@ def selftest(untimed: bool, as_json: bool) -> int:
 )
 @click.option(
     "--recordings-mb",
-    type=click.IntRange(min=1),
+    type=click.IntRange(1, 10**9),
     default=2000,
     show_default=True,
     help="The oldest recordings are deleted to keep within this.",

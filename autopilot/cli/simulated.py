@@ -13,7 +13,7 @@ from autopilot.cli import cockpit, options
 from autopilot.errors import BadInput
 
 MAX_SEEDS = 1_000_000
-SPEED = click.FloatRange(0.1, 20.0)
+SPEED = options.Range(0.1, 20.0)
 
 
 @click.command()

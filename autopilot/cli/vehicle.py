@@ -51,7 +51,7 @@ def check(fix: bool, restore: bool, as_json: bool, **link: Any) -> int:
 @click.option(
     "--duration",
     "duration_s",
-    type=click.FloatRange(min=0),
+    type=options.Range(min=0),
     help="Stop after this many seconds.  [default: at Ctrl-C]",
 )
 @cockpit.options("Serve the cockpit's page, read-only.")

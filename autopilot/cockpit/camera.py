@@ -25,6 +25,7 @@ class Splitter:
     def __init__(self) -> None:
         self._data = bytearray()
         self._searched = 0  # for the end of the picture that the data starts with
+        self._skipped = 0  # of its headers
 
     def newest(self, chunk: bytes) -> bytes | None:
         data, jpeg = self._data, None
@@ -33,18 +34,19 @@ class Splitter:
             del data[:start]
             if (end := self._end()) is None:
                 break
-            jpeg, self._searched = bytes(data[:end]), 0
+            jpeg, self._searched, self._skipped = bytes(data[:end]), 0, 0
             del data[:end]
         if start < 0 or len(data) > MAX_FRAME_BYTES:
             del data[: 1 - len(START)]
-            self._searched = 0
+            self._searched = self._skipped = 0
         return jpeg
 
     def _end(self) -> int | None:
-        data, at = self._data, 2
+        data, at = self._data, 2 + self._skipped
         # Headers are skipped by their lengths, since one may hold a thumbnail with an end of its own.
         while not self._searched:
             if at + 4 > len(data):
+                self._skipped = at - 2
                 return None
             if data[at] != 0xFF or data[at + 1] == SCAN:
                 self._searched = at

@@ -15,7 +15,7 @@ from autopilot.link.gate import refusal
 from autopilot.link.transport import Endpoint, Transport
 from autopilot.link.wire import Wire
 from autopilot.mavlink import Message
-from autopilot.mission.files import read_text
+from autopilot.mission.files import DAMAGED, read_text
 from autopilot.mission.requests import Settings
 from autopilot.telemetry.vehicle import is_flight_controller
 
@@ -32,6 +32,8 @@ def read_signing_key(path: str | os.PathLike[str] | None) -> bytes | None:
         return None
     if not (text := read_text(Path(path), 1 << 20).strip()):
         raise BadInput(f"{path}: empty signing key")
+    if DAMAGED in text:
+        raise BadInput(f"{path}: not UTF-8 text; save it as UTF-8")
     with suppress(ValueError):
         if len(key := bytes.fromhex(text)) == KEY_BYTES:
             return key

@@ -74,6 +74,7 @@ def start(*arguments):
         (["learn", "typo.toml", "--report", "typo.toml"], "will not replace it"),
         (["trial", "calm", "--report", "nowhere/report.html"], "no folder nowhere"),
         (["fly", "udpin:127.0.0.1:1", "--path", "typo.toml", "--height", "9"], "for named paths"),
+        (["demo", "--speed", "nan"], "not a number"),
         (["dance"], "No such command"),
     ],
 )
@@ -83,6 +84,21 @@ def test_bad_input_gives_one_line_and_status_2(run, tmp_path, arguments, cause):
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert cause in err
     assert [path.name for path in tmp_path.iterdir()] == ["typo.toml"]
+
+
+@pytest.mark.parametrize(
+    ("option", "content", "cause"),
+    [
+        ("--signing-key", b"gr\xfcne Wiese", "save it as UTF-8"),
+        ("--config", b'out = "Fl\xfcge"', "save it as UTF-8"),
+        ("--config", b'site = "~no-such-user/site.toml"', "home directory"),
+        ("--config", b"pilot-timeout = 3\npilot_timeout = 9", "given twice"),
+    ],
+)
+def test_a_file_that_may_not_mean_what_it_says(run, tmp_path, option, content, cause):
+    (tmp_path / "file").write_bytes(content)
+    status, _, err = run("fly", "/nonexistent/tty", option, "file")
+    assert (status, cause in err) == (2, True)
 
 
 def test_bad_input_is_still_one_json_object(run):
