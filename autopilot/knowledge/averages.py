@@ -5,6 +5,7 @@ from kernels.records import Record
 
 SCATTER_MEMORY = 50  # rows
 OUTLIER_SIGMAS = 3.0
+EARLY_ROWS = 10  # so few may be small by chance, and one row with a huge weight would pin the fit
 
 
 class Scatter(Record):
@@ -35,4 +36,5 @@ def weigh(scatter: Scatter, error: float, white_variance: float, overlap: float,
     """
     note(scatter, error, SCATTER_MEMORY)
     variance = max(scatter.variance, (error / OUTLIER_SIGMAS) ** 2)
+    floor *= max(EARLY_ROWS / scatter.count, 1.0)
     return 1.0 / (white_variance + overlap * (max(variance - white_variance, 0.0) + floor * floor))

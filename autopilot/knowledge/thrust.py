@@ -59,6 +59,8 @@ CALM_RATIO, MIN_FADING = 1.5, 0.25
 DRIFT_MEMORY = 10
 # A second that is off by more than both of these is a new payload, not a gust: the level starts again.
 MIN_STEP_MPS2, DRIFT_SIGMAS = 1.0, 2.5
+# A dash into the wind blows through the rotors, and what the fit misses of that is no payload.
+USUAL_INFLOW_MPS, INFLOW_DOUBT_PER_S = 1.0, 1.0
 USUAL_ERROR_MEMORY = 400
 MAX_SCALE = 4.0
 
@@ -78,6 +80,7 @@ class ThrustFit(Record):
     mean_terms: ThrustTerms
     mean_thrust_mps2: float
     drift_mps2: float
+    inflow_drift_mps: float  # from the mean, over the same second
     # When the level last started again.
     earlier_scale: float
     earlier_base_mps2: float
@@ -199,8 +202,10 @@ def track_level(fit: ThrustFit, model: Model, now: Experience) -> None:
     for i in range(THRUST_TERMS):
         error -= model.thrust[i] * terms[i]
     fit.drift_mps2 += (error - fit.drift_mps2) / DRIFT_MEMORY
-    usual_mps2 = DRIFT_SIGMAS * math.sqrt(fit.level.variance)
-    if fit.level.count > 3 * DRIFT_MEMORY and abs(fit.drift_mps2) > max(MIN_STEP_MPS2, usual_mps2):
+    fit.inflow_drift_mps += (terms[INFLOW] - fit.mean_terms[INFLOW] - fit.inflow_drift_mps) / DRIFT_MEMORY
+    step_mps2 = max(MIN_STEP_MPS2, DRIFT_SIGMAS * math.sqrt(fit.level.variance))
+    step_mps2 += INFLOW_DOUBT_PER_S * max(abs(fit.inflow_drift_mps) - USUAL_INFLOW_MPS, 0.0)
+    if fit.level.count > 3 * DRIFT_MEMORY and abs(fit.drift_mps2) > step_mps2:
         restart_level(fit, model)
     note(fit.level, error, USUAL_ERROR_MEMORY)
     weight = 1.0 / (1.0 + (norm(vector(now.air_mps)) / CALM_MPS) ** 2)

@@ -46,7 +46,10 @@ def ease_towards(
     most_mps2 = envelope.max_acceleration_mps2
     behind_m = max(-dot(error_m, heading) - SLACK_M, 0.0) + SAG_WEIGHT * max(error_m[2] - SLACK_M, 0.0)
     waiting_mps2 = min(WAITING_PER_S2 * behind_m, 2.0 * most_mps2)
-    north, east, _ = limited(add_scaled(limited(level(wanted), most_mps2), heading, -waiting_mps2), most_mps2)
+    missed = _missed_drag_mps2(envelope, model)
+    possible = add(limited(level(wanted), most_mps2), missed)
+    possible = subtract(_within_lean(envelope, model, motion, possible, (0.0, 0.0, 0.0)), missed)
+    north, east, _ = limited(add_scaled(possible, heading, -waiting_mps2), most_mps2)
     down = clamp(wanted[2], -envelope.max_vertical_mps2, envelope.max_vertical_mps2)
     eased = add_scaled(motion[2], subtract((north, east, down), motion[2]), STEP_S / EASING_S)
     return within_reach(envelope, model, motion, eased, (0.0, 0.0, 0.0))
@@ -68,16 +71,30 @@ def within_reach(envelope: Envelope, model: Model, motion: Motion, wanted: Vecto
     `urge` is the part of it that keeps the room. That comes first, and may go beyond the usual limits.
     """
     is_urgent = norm(urge) > MIN_URGE_MPS2
-    air_mps, wind_mps = level(subtract(motion[1], vector(model.wind_mps))), norm(vector(model.wind_mps))
-    drag_mps2 = scale(air_mps, drag_per_s(model, norm(air_mps)))
-    lean_mps2 = envelope.max_lean_mps2 * (1.0 - abs(motion[2][2]) / GRAVITY_MPS2)  # height comes first
-    lean_mps2 = max(lean_mps2, wind_mps * drag_per_s(model, wind_mps) + SPARE_MPS2)
-    north, east, _ = subtract(_favouring(add(level(wanted), drag_mps2), lean_mps2, level(urge)), drag_mps2)
+    north, east, _ = _within_lean(envelope, model, motion, wanted, urge)
     most_mps2 = envelope.max_vertical_mps2 * (URGENT_VERTICAL_SHARE if is_urgent else 1.0)
     change_mps2 = subtract((north, east, clamp(wanted[2], -most_mps2, most_mps2)), motion[2])
     step_mps2 = envelope.max_jerk_mps3 * STEP_S * (URGENT_JERK_SHARE if is_urgent else 1.0)
     north, east, _ = _favouring(level(change_mps2), step_mps2, level(urge))
     return add(motion[2], (north, east, clamp(change_mps2[2], -step_mps2, step_mps2)))
+
+
+@kernel
+def _within_lean(envelope: Envelope, model: Model, motion: Motion, wanted: Vector, urge: Vector) -> Vector:
+    """Its level part, with the drag taking its share of the lean."""
+    air_mps, wind_mps = level(subtract(motion[1], vector(model.wind_mps))), norm(vector(model.wind_mps))
+    drag_mps2 = scale(air_mps, drag_per_s(model, norm(air_mps)))
+    lean_mps2 = envelope.max_lean_mps2 * (1.0 - abs(motion[2][2]) / GRAVITY_MPS2)  # height comes first
+    lean_mps2 = max(lean_mps2, wind_mps * drag_per_s(model, wind_mps) + SPARE_MPS2)
+    return subtract(_favouring(add(level(wanted), drag_mps2), lean_mps2, level(urge)), drag_mps2)
+
+
+@kernel
+def _missed_drag_mps2(envelope: Envelope, model: Model) -> Vector:
+    """The level drag that would cost as much lean as the force that the model misses does, at the limit."""
+    north, east, _ = vector(model.residual_force_mps2)
+    slope = envelope.max_lean_mps2 / GRAVITY_MPS2
+    return scale((north, east, 0.0), -(1.0 + slope * slope))
 
 
 @kernel

@@ -19,7 +19,7 @@ SAME_PLANE = 0.999  # the cosine between two that the nearer stands in for
 # The way settles in height before it ends, so it lies between the last two of these.
 LEGS = ((HERE, STALE), (STALE, DRIFTED), (DRIFTED, STOPPED), (STALE, HELD))
 STOPPING, HOLDING = 2, 3
-UPRIGHT_SHARE = 0.5  # of the clearance, above and below a vehicle, which is flat
+FLOOR_SHARE = 0.5  # of the clearance: its legs are shorter than its arms
 FLOOR_SLACK_M, MIN_HEADROOM_M = 0.6, 0.5
 MIN_RISE, MIN_RISING_MPS, MAX_UNSEEN_RISE_M = 0.02, 0.5, 30.0
 MIN_VIEW_SHARE, MIN_VIEW_M = 0.3, 0.6  # left to brake in, whatever the margins: enough to back away
@@ -104,7 +104,7 @@ def _keep_above_floor(
     room: Room, envelope: Envelope, sight: Sight, way: Way, velocity_mps: Vector, sag_m: float, time_s: float
 ) -> float:
     """Returns its height."""
-    clearance_m = UPRIGHT_SHARE * envelope.clearance_m
+    clearance_m = FLOOR_SHARE * envelope.clearance_m
     ground_m, error_m, is_seen = ground_down_m(sight, envelope, time_s)
     # A vehicle that was sent no higher than this is left to fly there.
     room.climbed_m = max(room.climbed_m, ground_m - way[HERE][2] - room.error_m[HERE, 2])
@@ -126,7 +126,7 @@ def _keep_above_floor(
 def _keep_below_ceiling(
     room: Room, envelope: Envelope, sight: Sight, way: Way, floor_m: float, sag_m: float, time_s: float
 ) -> None:
-    clearance_m, above, cause = UPRIGHT_SHARE * envelope.clearance_m, sight.above, Cause.CEILING.value
+    clearance_m, above, cause = envelope.clearance_m, sight.above, Cause.CEILING.value
     top_m = room.ceiling_m - clearance_m - math.hypot(envelope.height_error_m, sag_m)
     if above.is_fitted and time_s - above.seen_s > FRESH_S and room.is_wary:
         top_m, cause = min(top_m, -way[HERE][2]), Cause.UNSEEN.value
