@@ -71,6 +71,7 @@ class Loop:
                 decider.procedures.stick.move(clock.prompt_s + session.delay.usual_s, request)
         if decider is None or session is None:
             return self._find_vehicle(now_s)
+        decider.guard.follow_heading()
         self._age_s, arrival_s = math.inf, 0.0
         if clock.running:
             prompt_s = clock.prompt_s
@@ -80,6 +81,7 @@ class Loop:
             self._events.append(Event(arrival_s, "reboot", "The flight controller restarted"))
             decider.sequencer.note_reboot()
             decider.procedures.datum.note_reboot()
+            decider.vigil.note_reboot()
             session.restart()
         decider.sequencer.watch_control(clock.silent_s)
         outgoing = self._review(now_s, arrival_s, decider, session) if now_s >= self._review_s else []

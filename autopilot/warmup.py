@@ -65,7 +65,7 @@ def _exercised_guard(learner: Learner, vehicle: Vehicle) -> Guard:
         mavlink.MAVLink_distance_sensor_message(0, 0, 1000, 100, 0, 0, 0, 0),
     ):
         decoder.handlers[type(message)](message)
-    guard.review(learner.state(), 0.0, learned=True, swaying=False)
+    guard.review(learner.state(), 0.0, learned=True, is_exempt=False)
     guard.steer(0.0, STOP)
     guard.catch(0.0)
     guard.ground(0.0)

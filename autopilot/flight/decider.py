@@ -66,7 +66,8 @@ class Decider:
             if procedures.unguarded:
                 self.guard.stand_down(procedures.unguarded)
             elif self.recovery.stage is not Stage.RIGHTING:
-                self.guard.review(state, arrival_s, authority.learned, procedures.phase == Phase.EXCITING)
+                is_exempt = procedures.phase == Phase.EXCITING or procedures.creeping
+                self.guard.review(state, arrival_s, authority.learned, is_exempt)
             self._steering.review(arrival_s, authority.learned)
             procedures.trim = self._steering.trim
             self._steering.dithering = procedures.phase == Phase.EXCITING
@@ -108,7 +109,8 @@ class Decider:
 
     def lacking(self, age_s: float) -> str | None:
         """What a take-off would have to wait for, but for the vehicle's fence, which is read only then."""
-        return self._session.lacking(age_s) or self._session.unplaced() or self.procedures.datum.objection
+        session, procedures = self._session, self.procedures
+        return session.lacking(age_s) or session.unplaced() or procedures.datum.objection or procedures.unfit
 
     def is_obeyed(self, arrival_s: float) -> bool:
         """Whether an attitude setpoint that arrives then is sure to be flown."""

@@ -94,7 +94,7 @@ def _foretold(
     push = _push_at(model, memory.observer.motion, courses, points, time_s)
     air = subtract(target.velocity_mps, vector(model.wind_mps))
     axis = unit((push[0], push[1], max(push[2], 1.0)))
-    attitude = from_z_axis(axis, target.yaw_rad + memory.senses.yaw_shift_rad)
+    attitude = from_z_axis(axis, target.yaw_rad)
     throttle = throttle_along(model, axis, norm(push), air)
     recalled, inferred = foretell(memory.recall, learners, model, to_body(attitude, air), throttle)
     return to_world(attitude, recalled), to_world(attitude, inferred)

@@ -34,7 +34,7 @@ def watch_battery(flight: Procedures, energy: Energy) -> Steps:
             route = (yield from search_route(space, here_m, home_m, margin_m)) or [home_m]
             speed_mps = min(CRUISE_MPS, space.max_speed_mps)
             way_s = sum(
-                LEG_S + max(math.dist(a, b) / speed_mps, abs(a[2] - b[2]) / moves.MAX_DESCENT_MPS)
+                LEG_S + max(math.dist(a, b) / speed_mps, abs(a[2] - b[2]) / moves.DESCENT_MPS)
                 for a, b in zip([here_m, *route], route)
             )
             stop_s = math.hypot(*flight.state.velocity_mps) * (1.0 + 2.0 / speed_mps)  # and back again

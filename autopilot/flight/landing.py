@@ -6,7 +6,7 @@ from autopilot.errors import FlightFailed
 from autopilot.flight import moves
 from autopilot.flight.helm import Steps
 from autopilot.flight.procedures import CRUISE_MPS, SUNK_M, Procedures, searched
-from autopilot.flight.travel import flipped, go_to, known_space
+from autopilot.flight.travel import go_to, known_space
 from autopilot.mission.routes import search_spot
 from autopilot.status import Phase
 from kernels.geometry import Vector, subtract, z_axis
@@ -18,6 +18,8 @@ TOUCHDOWN_MPS = 0.3  # PX4 does not look for the ground below 0.275
 MAX_DROP_M = 60.0  # how far below the take-off point we feel for the ground
 # The reference sinks on when the ground has stopped the vehicle.
 TOUCH_GAP_M, CONTACT_GAP_M, CONTACT_MPS = 0.15, 0.6, 0.15
+STILL_S = 0.35  # for longer than at the top of a bounce
+HOMEWARD_SHARES = (0.0, 0.25, 0.5, 1.0)
 # ArduCopter never sees the ground while it asks for over 15 degrees of tilt, as it goes on doing against a
 # wind. A target downwind, by this much for each unit of lean, takes that tilt out.
 MAX_LANDED_LEAN, UNWIND_M = math.sin(math.radians(8.0)), 3.0
@@ -29,9 +31,7 @@ def fly_home(flight: Procedures) -> Steps:
     yield from flight.stop()
     north, east, down = flight.target().position_m
     if -down < flight.least_return_m and math.dist((north, east), flight.guard.space.landing_m) > NEAR_HOME_M:
-        yield from flight.move(
-            (north, east, -flight.least_return_m)
-        )  # the pilot stands at the end of the way
+        yield from flight.move((north, east, -flight.least_return_m))
     try:
         yield from go_to(flight, (*flight.guard.space.landing_m, flight.target().position_m[2]))
     except FlightFailed as error:
@@ -44,14 +44,7 @@ def land(flight: Procedures) -> Steps:
         flight.tell("landing", "Landing")
         if lifting:
             flight.steer_from_here()
-        yield from flight.stop(until=lambda: _on_ground(flight))
-        yield from _find_clear_spot(flight)
-        north, east, down = flight.target().position_m
-        if -down > (flare_m := flare_height_m(flight)):
-            yield from flight.fly(
-                moves.move(flight.target(), (north, east, -flare_m), CRUISE_MPS), lambda: _on_ground(flight)
-            )
-            yield from flight.wait_for_guard((north, east, -flare_m))
+        yield from _unless_down(flight, _descend(flight))
         yield from _touch_down(flight)
     elif lifting:
         flight.hold_above_ground(-SUNK_M)
@@ -61,7 +54,7 @@ def land(flight: Procedures) -> Steps:
 def landing_s(flight: Procedures) -> float:
     """About how long it takes from this height."""
     flare_m = min(flare_height_m(flight), flight.state.height_m)
-    return (flight.state.height_m - flare_m) / moves.MAX_DESCENT_MPS + flare_m / TOUCHDOWN_MPS
+    return (flight.state.height_m - flare_m) / moves.DESCENT_MPS + flare_m / TOUCHDOWN_MPS
 
 
 def flare_height_m(flight: Procedures) -> float:
@@ -75,19 +68,63 @@ def has_touched(flight: Procedures) -> bool:
     return _is_stopped(flight, TOUCH_GAP_M)
 
 
+def _descend(flight: Procedures) -> Steps:
+    """As far as the guard goes with it."""
+    yield from flight.stop()
+    yield from _find_clear_spot(flight)
+    north, east, down = flight.target().position_m
+    if -down > (flare_m := flare_height_m(flight)):
+        yield from flight.fly(moves.move(flight.target(), (north, east, -flare_m), CRUISE_MPS))
+        yield from flight.wait_for_guard((north, east, -flare_m))
+
+
+def _unless_down(flight: Procedures, steps: Steps) -> Steps:
+    """Cut short if the ground is higher than it was taken to be, or the vehicle has sunk to it."""
+    moved_s = flight.time_s
+    for _ in steps:
+        state = flight.state
+        has_sunk = _gap_m(flight) < -CONTACT_GAP_M and state.height_m < flare_height_m(flight)
+        if abs(state.velocity_mps[2]) >= CONTACT_MPS or not (has_sunk or _gap_m(flight) > CONTACT_GAP_M):
+            moved_s = flight.time_s
+        if not flight.vehicle.airborne or flight.time_s - moved_s > STILL_S:
+            if has_sunk:
+                flight.hold_above_ground(state.height_m)
+                flight.guard.stand_down("on the ground")
+            return
+        yield
+
+
 def _find_clear_spot(flight: Procedures) -> Steps:
+    """The nearest, or if that cannot be reached, one that lies further along the way home."""
+    start_m, home_m = flight.target().position_m, flight.guard.space.landing_m
+    reason, tried_m = "there is no clear spot", None
+    for share in HOMEWARD_SHARES:
+        north, east = (start + share * (home - start) for start, home in zip(start_m, home_m))
+        search = search_spot(known_space(flight), (north, east, -start_m[2]), flight.guard.margin_m)
+        spot_m = yield from searched(search)
+        if spot_m is None or (tried_m and math.dist(spot_m, tried_m) < SAME_SPOT_M):
+            continue
+        try:
+            yield from _move_to_spot(flight, tried_m := spot_m)
+            return
+        except FlightFailed as error:
+            reason = str(error)
+    flight.tell("no_clear_spot", f"Landing on whatever is below: {reason}")
+    yield from flight.stop()
+
+
+def _move_to_spot(flight: Procedures, spot_m: tuple[float, float]) -> Steps:
+    """With a dead range sensor it creeps by the map, which is better than to descend on what that shows."""
     here_m = flight.target().position_m
-    if _on_ground(flight):
-        return
-    spot_m = yield from searched(search_spot(known_space(flight), flipped(here_m), flight.guard.margin_m))
-    try:
-        if spot_m is None:
-            raise FlightFailed("there is no clear spot")
-        if (away_m := math.dist(spot_m, here_m[:2])) > SAME_SPOT_M:
-            flight.tell("clear_spot", f"Moving {away_m:.1f} m, to a clear spot")
+    if (away_m := math.dist(spot_m, here_m[:2])) > SAME_SPOT_M:
+        flight.creeping = bool(flight.guard.ranges.silent(flight.time_s))
+        flight.tell(
+            "clear_spot", f"{'Creeping' if flight.creeping else 'Moving'} {away_m:.1f} m, to a clear spot"
+        )
+        try:
             yield from go_to(flight, (*spot_m, here_m[2]))
-    except FlightFailed as error:
-        flight.tell("no_clear_spot", f"Landing on whatever is below: {error}")
+        finally:
+            flight.creeping = False
 
 
 def _touch_down(flight: Procedures) -> Steps:
@@ -120,5 +157,9 @@ def _on_ground(flight: Procedures) -> bool:
 
 
 def _is_stopped(flight: Procedures, least_gap_m: float) -> bool:
-    gap_m = flight.guard.reference.at(flight.state.time_s).position_m[2] - flight.state.position_m[2]
-    return gap_m > least_gap_m and abs(flight.state.velocity_mps[2]) < CONTACT_MPS
+    return _gap_m(flight) > least_gap_m and abs(flight.state.velocity_mps[2]) < CONTACT_MPS
+
+
+def _gap_m(flight: Procedures) -> float:
+    """How far the reference is below the vehicle."""
+    return flight.guard.reference.at(flight.state.time_s).position_m[2] - flight.state.position_m[2]

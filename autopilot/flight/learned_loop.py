@@ -91,7 +91,7 @@ def learned_command(
     drive = add_scaled(drive, subtract(need.bend_per_s2, vector(motion.axis_acceleration_per_s2)), turning[4])
     extra = subtract(limited(drive, MAX_OVERDRIVE_RAD), vector(motion.trim))
     attitude = leading_attitude(
-        memory, need, goal, extra, target_at(courses, points, effect_s + lags[0]).yaw_rad
+        model, need, goal, extra, target_at(courses, points, effect_s + lags[0]).yaw_rad
     )
 
     length_mps2 = _length(push, axis) + dither_mps2
@@ -115,7 +115,7 @@ def blind_command(
     air = subtract(target.velocity_mps, vector(model.wind_mps))
     goal = reachable_axis(model, need.push_mps2, air)
     throttle = throttle_along(model, goal, _length(need.push_mps2, goal), air)
-    attitude = leading_attitude(memory, need, goal, (0.0, 0.0, 0.0), target.yaw_rad)
+    attitude = leading_attitude(model, need, goal, (0.0, 0.0, 0.0), target.yaw_rad)
     return attitude, clamp(throttle, MIN_THROTTLE, MAX_THROTTLE)
 
 
@@ -128,17 +128,14 @@ def _correction(gains: Gains, error_m: Vector, error_mps: Vector) -> Vector:
 
 
 @kernel
-def leading_attitude(memory: Memory, need: Need, goal: Vector, extra: Vector, yaw_rad: float) -> Quaternion:
+def leading_attitude(model: Model, need: Need, goal: Vector, extra: Vector, yaw_rad: float) -> Quaternion:
     """The attitude loop's lag, inverted: the command that it turns into the goal."""
-    model = memory.model
     lead = add_scaled(
         scale(need.rate_per_s, model.attitude_lag_s), need.bend_per_s2, model.attitude_inertia_s2
     )
     lead = add_scaled(lead, need.twist_per_s3, model.attitude_third_s3)
     axis = add(goal, across(add(lead, extra), goal))
-    return from_z_axis(
-        leaning(axis, max(axis[2], 0.1), MAX_COMMAND_TILT_RAD), yaw_rad + memory.senses.yaw_shift_rad
-    )
+    return from_z_axis(leaning(axis, max(axis[2], 0.1), MAX_COMMAND_TILT_RAD), yaw_rad)
 
 
 @kernel

@@ -16,7 +16,7 @@ RELAX_S = 0.6  # to let go of the acceleration that a stop starts with
 ACCELERATION_MPS2 = 1.5
 VERTICAL_ACCELERATION_MPS2 = 0.8  # within ArduCopter's default limit
 MIN_EASE_S = 1.0
-MAX_CLIMB_MPS, MAX_DESCENT_MPS = 1.5, 1.2  # within both firmwares' default limits
+CLIMB_MPS, DESCENT_MPS = 1.5, 1.2  # within both firmwares' default limits
 TURN_RATE_RPS = math.radians(40.0)
 MIN_FACED_MPS = 0.2
 
@@ -34,7 +34,7 @@ def move(start: Target, end_m: Vector, speed_mps: float, yaw_rad: float | None =
     line_m = subtract(end_m, stopping_point(start))
     turn_rad = 0.0 if yaw_rad is None else wrap_angle(yaw_rad - start.yaw_rad)
     down_m, length_m = line_m[2], norm(line_m)
-    cruise_s = max(length_m / speed_mps, down_m / MAX_DESCENT_MPS, -down_m / MAX_CLIMB_MPS)
+    cruise_s = max(length_m / speed_mps, down_m / DESCENT_MPS, -down_m / CLIMB_MPS)
     # The peak acceleration is 1.5 length / (cruise ease), and the easing may not outlast the cruise.
     area_s2 = 1.5 * max(length_m / ACCELERATION_MPS2, abs(down_m) / VERTICAL_ACCELERATION_MPS2)
     cruise_s = max(cruise_s, math.sqrt(area_s2), abs(turn_rad) / TURN_RATE_RPS, MIN_EASE_S)

@@ -8,6 +8,7 @@ from autopilot.events import Event
 from autopilot.flight import moves
 from autopilot.flight.authority import Authority
 from autopilot.flight.datum import Datum
+from autopilot.flight.guard.envelope import LIMP_MPS
 from autopilot.flight.guard.guard import STOP, Guard, Wish
 from autopilot.flight.helm import Helm, Steps, reviews
 from autopilot.flight.reference import Target
@@ -23,9 +24,10 @@ from kernels.geometry import Vector
 from kernels.records import Floats
 
 SUNK_M = 0.5  # on the ground the target is this far below it, so that no noise reads as a take-off
-CRUISE_MPS = 3.0
+CRUISE_MPS, CREEP_MPS = 3.0, 1.0
 ARRIVED_M, ARRIVAL_TIMEOUT_S = 0.5, 4.0
 PROGRESS_M, STALL_S = 0.3, 2.0  # a detour that gains less than this in that time is as near as it gets
+BLOCKED_S = 5.0  # likewise in the middle of a move, where a sensor may be out for a moment
 RESTING_MPS, MAX_STOP_S = 0.3, 30.0
 MAX_TEXT_BYTES = 50
 SEARCH_STEPS = 3
@@ -52,7 +54,9 @@ class Procedures:
         self.datum = Datum(learner, session)
         self.least_return_m = 0.0  # the height below which it does not fly home
         self.unguarded: str | None = "on the ground"  # why the guard has to keep out
+        self.unfit: str | None = None  # why the vehicle may not take off
         self.recovering = self._is_stopping = False
+        self.creeping = False  # through space that no sensor has seen
         self.cramped = False  # there is room for the firmware's loop only
         self.trim: Vector = (0.0, 0.0, 0.0)  # of the z axis, beyond its command
         self.tracker = Tracker()
@@ -119,9 +123,14 @@ class Procedures:
     def move(self, end_m: Vector, yaw_rad: float | None = None, speed_mps: float = CRUISE_MPS) -> Steps:
         """In a straight line, as far as the guard allows."""
         start = self.target()
-        speed_mps = min(speed_mps, self.guard.space.max_speed_mps)
+        most_mps = CREEP_MPS if self.creeping else LIMP_MPS if self.learner.motor_fault else math.inf
+        speed_mps = min(speed_mps, most_mps, self.guard.space.max_speed_mps)
         if math.dist(start.position_m, end_m) > 1e-3 or yaw_rad not in (None, start.yaw_rad):
-            yield from self.fly(moves.move(start, end_m, speed_mps, yaw_rad))
+            is_blocked = self._stall(end_m, BLOCKED_S)
+            yield from self.fly(
+                moves.move(start, end_m, speed_mps, yaw_rad),
+                until=lambda: is_blocked(self.guard.is_intervening(self.time_s)),
+            )
         yield from self.wait_for_guard(end_m)
         yield from wait(
             lambda: math.dist(self.state.position_m, self.target().position_m) < ARRIVED_M, ARRIVAL_TIMEOUT_S
@@ -134,14 +143,26 @@ class Procedures:
 
     def wait_for_guard(self, end_m: Vector) -> Steps:
         """Until a detour has come to where the intent has ended, or comes no nearer."""
-        nearest_m, gained_s = math.inf, self.time_s
-        while self.guard.is_steering or self.recovering:
-            left_m = math.dist(self.target().position_m, end_m)
-            if left_m < nearest_m - PROGRESS_M or self.recovering:
-                nearest_m, gained_s = left_m, self.time_s
-            elif left_m < PROGRESS_M or self.time_s - gained_s > STALL_S:
+        has_stalled = self._stall(end_m, STALL_S)
+        while self.recovering or (
+            self.guard.is_steering and math.dist(self.target().position_m, end_m) >= PROGRESS_M
+        ):
+            if has_stalled(True):
                 return
             yield
+
+    def _stall(self, end_m: Vector, patience_s: float) -> Callable[[bool], bool]:
+        """A test for each review, given whether it is held up: has it come no nearer for so long?"""
+        nearest_m, gained_s = math.inf, self.time_s
+
+        def has_stalled(is_held_up: bool) -> bool:
+            nonlocal nearest_m, gained_s
+            left_m = math.dist(self.target().position_m, end_m)
+            if left_m < nearest_m - PROGRESS_M or self.recovering or not is_held_up:
+                nearest_m, gained_s = left_m, self.time_s
+            return self.time_s - gained_s > patience_s
+
+        return has_stalled
 
 
 def searched(search: Search[Result]) -> Generator[None, None, Result]:

@@ -19,6 +19,8 @@ THROW_S = 0.5  # in which a hit may yet turn out to be a hard one
 # Within these it can take over again.
 RIGHTED_UPRIGHT, RIGHTED_RPS, RIGHTED_SINK_MPS, RIGHTED_S = math.cos(math.radians(45.0)), 2.5, 0.7, 0.05
 MAX_RIGHTING_S = 10.0
+SAME_UPSET_S = 3.0
+UNEXPLAINED_TURN = "Hit: a turn that no command explains"
 POWERLESS = "the vehicle is upset"
 SETTLING_S, STOPPED_MPS, MAX_STOPPING_S = 1.0, 0.7, 20.0
 
@@ -32,6 +34,7 @@ class Stage(Enum):
 class Recovery:
     def __init__(self, flight: Procedures) -> None:
         self._flight, self._learner = flight, flight.learner
+        self._upset_s: float
         self.forget_flight()
 
     def forget_flight(self) -> None:
@@ -47,13 +50,25 @@ class Recovery:
             self._right(time_s, may_right)
         elif may_right and (is_upset(self._learner.memories) or (was_hit and self._is_thrown())):
             if not was_hit and self.stage is Stage.NONE:
-                flight.tell("impact", "Hit: a turn that no command explains")
+                flight.tell("impact", UNEXPLAINED_TURN)
             self._begin(Stage.RIGHTING, time_s)
             flight.guard.catch(time_s, POWERLESS)
         elif self.stage is Stage.STOPPING:
             self._stop(time_s)
         elif was_hit and flight.phase == Phase.PILOTED:  # who may be startled too
             self._begin(Stage.STOPPING, time_s)
+        elif not (may_right or self._learner.motor_fault):
+            self._witness(time_s, was_hit)
+
+    def _witness(self, time_s: float, was_hit: bool) -> None:
+        """Tell of an upset that is the firmware's to right, and count it."""
+        if is_upset(self._learner.memories) or (was_hit and self._is_thrown()):
+            if time_s - self._upset_s > SAME_UPSET_S:
+                self.upsets += 1
+                self._flight.broadcast("hit")
+                if not was_hit:
+                    self._flight.tell("impact", UNEXPLAINED_TURN)
+            self._upset_s = time_s
 
     def _begin(self, stage: Stage, time_s: float) -> None:
         if self.stage is Stage.NONE:

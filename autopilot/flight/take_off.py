@@ -1,5 +1,6 @@
 """From the checks on the ground to a hover, and the sway that teaches the model."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,6 +20,7 @@ COCKPIT_TIMEOUT_S = 5.0  # its pilot has seen the checks pass, and after this ma
 LIFT_OFF_M = 1.5
 LIFTED_SHARE = 0.6  # of that height, at which the firmware's take-off is over
 LIFT_OFF_TIMEOUT_S = 15.0
+OVERHEAD_M = 3.0  # the way home leads to where people stand
 
 MIN_EXCITATION_HEIGHT_M = 2.0
 MAX_SWAYS = 3
@@ -70,6 +72,8 @@ def _check(flight: Procedures, request: TakeOff, later: Sequence[Task]) -> Steps
         raise FlightFailed(f"the vehicle is not ready: {unready()}")
     if flight.vehicle.airborne:
         raise FlightFailed("the vehicle is already in the air, and we take control only on the ground")
+    if flight.unfit:
+        raise FlightFailed(f"not safe to fly: {flight.unfit}")
     findings = session.findings()
     if findings and findings[0].severity == Severity.DANGER:
         raise FlightFailed(f"not safe to fly: {findings[0]} (see `autopilot check`)")
@@ -79,9 +83,14 @@ def _check(flight: Procedures, request: TakeOff, later: Sequence[Task]) -> Steps
     for name, route_m in routes_m.items():
         if objection := (yield from searched(search_objection(space, route_m))):
             raise FlightFailed(f"{name} {objection}")
+    if (headroom_m := space.headroom_m(north, east)) < (least_m := flight.guard.least_headroom_m(space)):
+        raise FlightFailed(
+            f"there are {headroom_m:g} m of headroom, and `fence.clearance_m` and the accuracy of the height "
+            f"need {least_m:.1f} m"
+        )
     flight.guard.begin_flight(space)
     flight.datum.note_take_off()
-    flight.least_return_m = request.height_m if flight.settings.has_cockpit else 0.0
+    flight.least_return_m = min(request.height_m, math.inf if flight.settings.has_cockpit else OVERHEAD_M)
     if session.ban and flight.settings.controller == "learned":
         flight.tell("learned_loop_withheld", f"Flying on the firmware's loop only: {session.ban}")
 

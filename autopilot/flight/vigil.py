@@ -8,12 +8,14 @@ from autopilot.flight.procedures import Procedures
 from autopilot.flight.recovery import Recovery
 from autopilot.flight.sequencer import Sequencer
 from autopilot.knowledge.energy import Energy
+from autopilot.knowledge.judge import MAX_GROUND_M
 from autopilot.mavlink import mavlink
 from autopilot.status import ENDING, GuardState, Phase
 from autopilot.telemetry.decoder import Decoder
 
 MAX_UPSETS = 3  # after so many, something is wrong that the next may not survive
 MAX_STRAIN = 0.95  # the throttle has stayed at its limit although the envelope has shrunk
+MIN_CHARGE = 0.25  # to take off with: the reserve, and enough to go up and come down
 RETELL_S = 1.0  # the guard's news comes no more often than this
 GUARD_NEWS = {
     GuardState.CLEAR: "The guard is clear",
@@ -32,13 +34,27 @@ class Vigil:
         self._battery: Steps | None = None
         self._verdict, self._told_s = (GuardState.CLEAR, ""), -math.inf
         self._fault: str | None = None  # as last told
+        self._condemnation: str | None = None
+        self._watches_motors = False
+
+    def note_reboot(self) -> None:
+        """Someone has had it switched off, as they would to mend a motor."""
+        self._condemnation = None
 
     def review(self) -> None:
         flight = self._flight
         self._watch_motors()
         if not flight.helm.streaming or flight.unguarded:
-            self._battery, self._verdict = None, (GuardState.CLEAR, "")
+            self._battery, self._verdict, self._watches_motors = None, (GuardState.CLEAR, ""), False
+            flight.unfit = self._condemnation or self._low_battery()
             return
+        if (
+            self._watches_motors
+            and not flight.learner.watches_motors
+            and flight.state.height_m > MAX_GROUND_M
+        ):
+            flight.tell("motors_unwatched", "The motors are not being watched: too little of their telemetry")
+        self._watches_motors = flight.learner.watches_motors
         self._report_guard()
         if self._recovery.upsets >= MAX_UPSETS and not flight.recovering:
             self._recovery.upsets = 0
@@ -48,6 +64,10 @@ class Vigil:
             flight.broadcast("out of thrust, landing", mavlink.MAV_SEVERITY_CRITICAL)
             self._sequencer.fail("the vehicle has too little thrust for its load and this wind")
         self._watch_battery()
+
+    def _low_battery(self) -> str | None:
+        charge = self.energy.charge
+        return f"the battery is at {charge:.0%}" if charge is not None and charge < MIN_CHARGE else None
 
     def _watch_battery(self) -> None:
         flight = self._flight
@@ -69,6 +89,7 @@ class Vigil:
                 f"motor {fault.motor} is failing" if fault.motor else "the motors are out of balance"
             )
             if self._fault != told:
+                self._condemnation = f"{self._fault}: see to it, and restart the flight controller"
                 flight.broadcast(f"{self._fault}, landing", mavlink.MAV_SEVERITY_CRITICAL)
                 self._sequencer.fail(self._fault)
 

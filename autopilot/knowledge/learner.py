@@ -80,7 +80,8 @@ class Learner:
         self.oldest_input_s, hits, resets = absorb(
             self.memories, self.experiences, self.windows, self.learners, readings
         )
-        was_limping, events = self.motor_fault is not None, self._motors.learn(self.memories, readings)
+        was_limping = self.motor_fault is not None
+        events = self._motors.learn(self.memories, readings, self.oldest_input_s)
         if was_limping or events:
             self.memory.observer.is_limping = self.motor_fault is not None
         if (hits, resets) == self._counts:
@@ -102,6 +103,10 @@ class Learner:
     def motor_fault(self) -> MotorFault | None:
         """Stays until the vehicle has disarmed."""
         return self._motors.fault
+
+    @property
+    def watches_motors(self) -> bool:
+        return self._motors.is_watching
 
     def motor_effectiveness(self) -> list[float] | None:
         """By motor number, about 1 when healthy. None without the motors' layout, a fast link or a flight."""

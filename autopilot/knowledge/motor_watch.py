@@ -76,6 +76,7 @@ EVEN_SHARES, EVEN_SIGMAS = (0.55, 1.6), 2.0  # of the loss, in each third of its
 LOAD_MARGIN, GRAVE_LOAD_MARGIN = 13.0, 3.0
 GRAVE_LOSSES = (0.7, 1.0)  # between which the one margin turns into the other
 MAX_FOREWARNING_S = 0.2  # by which an alarm may come before the onset of a loss that counts as grave
+MAX_UNLEARNED_S = 2.0  # likewise the last lesson, since alarms hold lessons up
 MOTOR_MARGIN, PATIENT_MOTOR_MARGIN = 13.0, 7.0  # over the next motor: at first, and when waiting is over
 # Over the square of a loss, how long it has to last: slight ones can wait. On a rough frame, longer still.
 PATIENCE_S, MAX_PATIENCE_S = 0.04, 1.0
@@ -95,7 +96,8 @@ class Watch(Record):
     misfit: float  # the worst of late, fading
     roughness: float  # the mean cost of yaw, alarms included: about 1 where the model is good
     misfits: Annotated[Floats, MISFITS]  # a ring, by time
-    lesson_s: float
+    lesson_s: float  # when the last was due
+    learned_s: float
     inquiry_s: float  # when the newest began
     alarm_s: float
     in_flight: bool
@@ -140,7 +142,7 @@ def _start(watch: Watch) -> None:
     watch.in_flight, watch.finding = True, HEALTHY
     watch.history.count = watch.history.jitters = 0
     watch.history.mps2_per_thrust = 0.0
-    watch.blow_s = watch.lesson_s = watch.inquiry_s = watch.alarm_s = -math.inf
+    watch.blow_s = watch.lesson_s = watch.learned_s = watch.inquiry_s = watch.alarm_s = -math.inf
     watch.roughness = FIRST_ROUGHNESS
     start_balance(watch.balance)
 
@@ -222,7 +224,7 @@ def _learn(watch: Watch, end_s: float) -> None:
         return
     if history.mps2_per_thrust:
         learn_balance(watch.balance, stretch)
-        watch.misfit *= MISFIT_FADE
+        watch.misfit, watch.learned_s = watch.misfit * MISFIT_FADE, end_s
     elif stretch.response[HEAVE] > 0.5 * GRAVITY_MPS2:
         thrust = stretch.sums[THRUST:].sum()
         history.mps2_per_thrust = stretch.response[HEAVE] / thrust if thrust > 0.0 else 0.0
@@ -299,8 +301,8 @@ def _judge_onset(watch: Watch, now_s: float, age_s: float) -> None:
     # A grave loss twists the vehicle by itself, which says nothing for a wide load.
     grave = clamp((loss - GRAVE_LOSSES[0]) / (GRAVE_LOSSES[1] - GRAVE_LOSSES[0]), 0.0, 1.0)
     load = load if grave else wide_load
-    if onset_s > watch.inquiry_s + MAX_FOREWARNING_S:  # something else was amiss already, such as a load
-        grave = 0.0
+    if onset_s > min(watch.inquiry_s + MAX_FOREWARNING_S, watch.learned_s + MAX_UNLEARNED_S):
+        grave = 0.0  # something else was amiss already, such as a load
     if load - cost < LOAD_MARGIN + grave * (GRAVE_LOAD_MARGIN - LOAD_MARGIN):
         return
     if next_cost - cost < (PATIENT_MOTOR_MARGIN if age_s > MAX_PATIENCE_S else MOTOR_MARGIN):

@@ -73,4 +73,4 @@ def _as_estimated(
 ) -> tuple[Vector, float]:
     senses = memories[0].senses
     position_m = add_scaled(position_m, velocity_mps, lead_s)
-    return add(position_m, vector(senses.origin_m)), wrap_angle(yaw_rad + senses.yaw_shift_rad)
+    return add(position_m, vector(senses.origin_m)), wrap_angle(yaw_rad)

@@ -38,7 +38,8 @@ MEASURE_S = 2.0
 MAX_SHORTFALLS = 4  # measurements in a row, before we take the link to be slow
 MIN_MOTOR_BAUD = 460800
 MIN_KEPT_SHARE = 0.8  # of the accelerometer's rate from before the motors' streams were added
-MOTOR_PAUSE_S = 4.0  # before they are tried again; it doubles each time
+# Before they are tried again. It doubles each time, and fades while the link carries them.
+MIN_MOTOR_PAUSE_S, MAX_MOTOR_PAUSE_S, MOTOR_PAUSE_FADE = 4.0, 32.0, 0.9
 
 
 class Streams:
@@ -56,7 +57,7 @@ class Streams:
         self._frame = FrameQuery(firmware)
         self._watches_motors = False
         self._motors_from_s = math.inf if baud is not None and baud < MIN_MOTOR_BAUD else -math.inf
-        self._motor_pause_s, self._plain_imu_hz = MOTOR_PAUSE_S, 0.0
+        self._motor_pause_s, self._plain_imu_hz = MIN_MOTOR_PAUSE_S, 0.0
 
     def review(self, now_s: float, delay_s: float) -> list[Message]:
         """The requests that are due."""
@@ -100,7 +101,8 @@ class Streams:
             self._silences[number] = 0 if rate_hz else self._silences[number] + 1
             # The vehicle may not have it, so ask ever more rarely: after 1, 2, 4, 8... silences.
             is_lacking = self._silences[number].bit_count() == 1
-            if too_slow or is_lacking or MIN_SHARE * rate_hz > asked_hz + 1.0:
+            is_per_sensor = number == mavlink.MAVLINK_MSG_ID_DISTANCE_SENSOR
+            if too_slow or is_lacking or (MIN_SHARE * rate_hz > asked_hz + 1.0 and not is_per_sensor):
                 del self._asked_hz[number]  # the request was lost, or someone else overrode it
             if too_slow and number in self._essential():
                 short[mavlink.mavlink_map[number].msgname] = rate_hz
@@ -124,7 +126,9 @@ class Streams:
             self._watches_motors = has_room and self._frame.knows_layout and now_s >= self._motors_from_s
         elif not has_room or imu_hz < MIN_KEPT_SHARE * self._plain_imu_hz:
             self._watches_motors, self._motors_from_s = False, now_s + self._motor_pause_s
-            self._motor_pause_s *= 2.0
+            self._motor_pause_s = min(2.0 * self._motor_pause_s, MAX_MOTOR_PAUSE_S)
+        else:
+            self._motor_pause_s = max(MOTOR_PAUSE_FADE * self._motor_pause_s, MIN_MOTOR_PAUSE_S)
 
     def _imu(self) -> int:
         """ArduCopter has HIGHRES_IMU only from 4.6, and on its larger boards."""

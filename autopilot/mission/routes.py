@@ -83,7 +83,7 @@ def search_spot(space: Space, near_m: ArrayLike, margin_m: float) -> Search[tupl
     point_m, slabs = np.array(near_m, float), slabs_of(space)
     if not np.isfinite(point_m).all():
         return None
-    in_the_way = (slabs.centre_m[2] - slabs.half_m[2] < point_m[2] + margin_m) & (slabs.top_m > -margin_m)
+    in_the_way = (slabs.centre_m[2] - slabs.half_m[2] < point_m[2] + MARGIN_M) & (slabs.top_m > -margin_m)
     slabs = slabs.only(in_the_way & (slabs.zone != CEILING))
     slabs.centre_m[2], slabs.half_m[2], point_m[2] = 0.0, 0.0, 0.0  # the rest is in the plane
     bounds_m = slabs.gaps_m(point_m[np.newaxis])[0] - margin_m

@@ -62,6 +62,14 @@ class Space:
         crossings = np.bincount(point * shape[1] + self.edges.zone[edge], minlength=shape[0] * shape[1])
         return crossings.reshape(shape) % 2 != np.array([zone.stay_inside for zone in self.zones])
 
+    def headroom_m(self, north_m: float, east_m: float) -> float:
+        """The height of the ceiling, or of a lower box, over this place on the ground."""
+        lows_m, highs_m, place_m = self.boxes_m[:, 0], self.boxes_m[:, 1], np.array((north_m, east_m))
+        is_over = ((lows_m[:, :2] <= place_m) & (place_m <= highs_m[:, :2])).all(axis=1) & (
+            lows_m[:, 2] > 0.0
+        )
+        return float(lows_m[is_over, 2].min(initial=self.ceiling_m))
+
     def objection(self, route_m: Array) -> str | None:
         """Why a route, shape (n, 3) with points less than a metre apart, may not be flown."""
         if (top_m := route_m[:, 2].max()) > self.ceiling_m - MARGIN_M:

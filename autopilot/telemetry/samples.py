@@ -135,8 +135,7 @@ def present_state(senses: Senses) -> State:
     turning = senses.attitude.values[newest(senses.attitude)]
     attitude = normalized(quaternion(turning)) if senses.attitude.count else (1.0, 0.0, 0.0, 0.0)
     position, velocity = _motion_at(senses, time_s, attitude)
-    yaw_rad = wrap_angle(to_euler(attitude)[2] - senses.yaw_shift_rad)
-    return State(time_s, position, velocity, attitude, vector(turning[4:]), yaw_rad)
+    return State(time_s, position, velocity, attitude, vector(turning[4:]), to_euler(attitude)[2])
 
 
 @kernel

@@ -150,4 +150,4 @@ def _command(kind, gains, pasts, memories, courses, points, effect_s):
     need = Need(need.push_mps2, 0.0, scale(need.rate_per_s, lead), need.bend_per_s2, need.twist_per_s3)
     goal = reachable_axis(model, vector(push), STILL_AIR)
     past.is_saturated = math.hypot(goal[0], goal[1]) * down < 0.99 * goal[2] * math.hypot(push[0], push[1])
-    return leading_attitude(memories[0], need, goal, STILL_AIR, now.yaw_rad), throttle
+    return leading_attitude(memories[0].model, need, goal, STILL_AIR, now.yaw_rad), throttle

@@ -6,9 +6,9 @@ from typing import TypeAlias
 import numpy as np
 
 from autopilot.flight.guard import detour
-from autopilot.flight.guard.envelope import Conditions
+from autopilot.flight.guard.envelope import HEIGHT_SIGMAS, Conditions
 from autopilot.flight.guard.ranges import Ranges
-from autopilot.flight.guard.room import Cause
+from autopilot.flight.guard.room import FLOOR_SHARE, MIN_HEADROOM_M, Cause
 from autopilot.flight.guard.shapes import ANY_HEIGHT_M, COLUMNS, shapes_of
 from autopilot.flight.reference import Reference, Target
 from autopilot.knowledge.learner import Learner
@@ -59,6 +59,7 @@ class Guard:
         self._powerless: str | None = "not flying"
         self._cause, self._cause_s = Cause.OBSTACLE.value, -math.inf
         self._has_wish = self._is_wary = False
+        self._senses, self._yaw_shift_rad = learner.memory.senses, 0.0
 
     @property
     def has_space(self) -> bool:
@@ -102,6 +103,18 @@ class Guard:
         down_m, error_m, is_seen = detour.ground_below(self.plans, time_s)
         return -down_m, error_m, is_seen
 
+    def least_headroom_m(self, space: Space) -> float:
+        """Between the ground and a roof or ceiling, in which half of the usual error in height fits."""
+        band_m = max(HEIGHT_SIGMAS * self._accuracy.sigmas_m[1], MIN_HEADROOM_M)
+        return ((1.0 + FLOOR_SHARE) * space.clearance_m + band_m) * self._enabled
+
+    def follow_heading(self) -> None:
+        """Turn the references with each reset of the estimator's yaw, so that the vehicle stays as it is."""
+        if (shift_rad := self._senses.yaw_shift_rad) != self._yaw_shift_rad:
+            for reference in (self.intent, self._detour):
+                reference.points[:, 3] += shift_rad - self._yaw_shift_rad
+            self._yaw_shift_rad = shift_rad
+
     def begin_flight(self, space: Space) -> None:
         self._space = space
         self._shapes = shapes_of(space) if self._enabled else self._shapes
@@ -119,9 +132,9 @@ class Guard:
         """Until the next `review`, the intent is flown as it is."""
         self._powerless, self.reference = reason, self.intent
 
-    def review(self, state: State, time_s: float, learned: bool, swaying: bool) -> None:
-        """The sway keeps within a metre of where the vehicle has climbed, so it needs no sensor's word."""
-        if self._is_wary != (is_wary := self._enabled and not swaying):
+    def review(self, state: State, time_s: float, learned: bool, is_exempt: bool) -> None:
+        """An exempt motion, such as the sway, needs no sensor's word and keeps its own height."""
+        if self._is_wary != (is_wary := self._enabled and not is_exempt):
             self.plan.room.is_wary = self._is_wary = is_wary
         if not 0.0 <= time_s - self._own_s < PARAMETERS_S:
             self._own, self._own_s = self._session.vehicle.firmware.own_loop(), time_s

@@ -21,6 +21,7 @@ LEGS = ((HERE, STALE), (STALE, DRIFTED), (DRIFTED, STOPPED), (STALE, HELD))
 STOPPING, HOLDING = 2, 3
 FLOOR_SHARE = 0.5  # of the clearance: its legs are shorter than its arms
 FLOOR_SLACK_M, MIN_HEADROOM_M = 0.6, 0.5
+MAX_SUNK_M = 2.0  # a vehicle so far below its reference cannot climb, and to raise that would not help
 MIN_RISE, MIN_RISING_MPS, MAX_UNSEEN_RISE_M = 0.02, 0.5, 30.0
 MIN_VIEW_SHARE, MIN_VIEW_M = 0.3, 0.6  # left to brake in, whatever the margins: enough to back away
 
@@ -76,10 +77,7 @@ def survey(
     length_m = max(norm(subtract(way[STOPPED], way[HERE])), norm(subtract(way[HELD], way[HERE])))
     reach_m = (1.0 + LOOK_SHARE) * length_m + spread_m(envelope, way, STOPPED) + LOOK_M
     reach_m += envelope.clearance_m + envelope.position_error_m + norm(vector(room.error_m[STOPPED]))
-    sag_m = envelope.sag_s * norm(velocity)
-    floor_m = _keep_above_floor(room, envelope, sight, way, velocity, sag_m, time_s)
-    _keep_below_ceiling(room, envelope, sight, way, floor_m, sag_m, time_s)
-    row = 0
+    row, roof_m = 0, math.inf
     while row < len(shapes):
         end, breached = breached_wall(shapes, row, way[HERE]) if shapes[row, ZONE] else (row + 1, -1)
         if breached >= 0:
@@ -88,9 +86,13 @@ def survey(
             limit_m = dot(outward, way[HERE]) - norm(back_m) - envelope.clearance_m
             _bound_ends(room, way, outward, limit_m - envelope.position_error_m, Cause.FENCE.value)
         for i in range(row, end if breached < 0 else row):
-            if norm(towards(shapes, i, way[HERE])) < reach_m:
+            gap_m = towards(shapes, i, way[HERE])
+            if norm(level(gap_m)) < min(envelope.clearance_m, -gap_m[2]):
+                roof_m = min(roof_m, -gap_m[2] - way[HERE][2])
+            elif norm(gap_m) < reach_m:
                 _keep_off(room, envelope, shapes, i, way, True)
         row = end
+    _keep_between(room, envelope, sight, way, velocity, roof_m, time_s)
     if sight.widest:
         for i in range(len(sight.posts)):
             if sight.posts[i, RADIUS] and norm(towards(sight.posts, i, way[HERE])) < reach_m:
@@ -100,17 +102,24 @@ def survey(
 
 
 @kernel
-def _keep_above_floor(
-    room: Room, envelope: Envelope, sight: Sight, way: Way, velocity_mps: Vector, sag_m: float, time_s: float
-) -> float:
-    """Returns its height."""
-    clearance_m = FLOOR_SHARE * envelope.clearance_m
+def _keep_between(
+    room: Room, envelope: Envelope, sight: Sight, way: Way, velocity_mps: Vector, roof_m: float, time_s: float
+) -> None:
+    """The floor and the top. Where there is no room for the errors of both, it keeps to the middle."""
+    clearance_m, sag_m = FLOOR_SHARE * envelope.clearance_m, envelope.sag_s * norm(velocity_mps)
     ground_m, error_m, is_seen = ground_down_m(sight, envelope, time_s)
     # A vehicle that was sent no higher than this is left to fly there.
     room.climbed_m = max(room.climbed_m, ground_m - way[HERE][2] - room.error_m[HERE, 2])
-    floor_m = min(clearance_m + math.hypot(error_m, sag_m), room.climbed_m - FLOOR_SLACK_M)
-    floor_m = max(floor_m, 0.5 * clearance_m + sag_m) - ground_m
+    floor_m = min(clearance_m + math.hypot(error_m, sag_m), room.climbed_m - FLOOR_SLACK_M) - ground_m
+    top_m, errorless_m, cause = _top_m(room, envelope, sight, roof_m, sag_m, time_s)
+    middle_m = 0.5 * (clearance_m - ground_m + errorless_m)
+    floor_m = min(floor_m, max(top_m - MIN_HEADROOM_M, middle_m - 0.5 * MIN_HEADROOM_M))
+    floor_m = max(floor_m, 0.5 * clearance_m + sag_m - ground_m)
+    if sight.above.is_fitted and time_s - sight.above.seen_s > FRESH_S and room.is_wary:
+        top_m, cause = min(top_m, -way[HERE][2]), Cause.UNSEEN.value
+    _add(room, way, (0.0, 0.0, -1.0), max(top_m, floor_m + MIN_HEADROOM_M), HOLDING, 1.0, cause)
     if room.is_wary:
+        floor_m -= max(room.error_m[HERE, 2] - MAX_SUNK_M, 0.0)
         _add(room, way, (0.0, 0.0, 1.0), -floor_m, HOLDING, 1.0, Cause.GROUND.value)
     if room.is_wary and is_seen and sight.below.rise > MIN_RISE:
         # Ground that has been rising is taken to go on doing so, from where it was last seen.
@@ -119,20 +128,19 @@ def _keep_above_floor(
         behind_m = limited(level(subtract(vector(sight.below.place_m), way[HERE])), MAX_UNSEEN_RISE_M)
         seen_m = add_scaled((way[HERE][0], way[HERE][1], -floor_m), behind_m, 1.0)
         _add(room, way, normal, dot(normal, seen_m), HOLDING, 1.0, Cause.GROUND.value)
-    return floor_m
 
 
 @kernel
-def _keep_below_ceiling(
-    room: Room, envelope: Envelope, sight: Sight, way: Way, floor_m: float, sag_m: float, time_s: float
-) -> None:
-    clearance_m, above, cause = envelope.clearance_m, sight.above, Cause.CEILING.value
-    top_m = room.ceiling_m - clearance_m - math.hypot(envelope.height_error_m, sag_m)
-    if above.is_fitted and time_s - above.seen_s > FRESH_S and room.is_wary:
-        top_m, cause = min(top_m, -way[HERE][2]), Cause.UNSEEN.value
-    elif above.is_fitted and time_s - above.seen_s <= FRESH_S:
-        top_m = min(top_m, -above.down_m - clearance_m - math.hypot(MIN_ERROR_M, sag_m))
-    _add(room, way, (0.0, 0.0, -1.0), max(top_m, floor_m + MIN_HEADROOM_M), HOLDING, 1.0, cause)
+def _top_m(
+    room: Room, envelope: Envelope, sight: Sight, roof_m: float, sag_m: float, time_s: float
+) -> tuple[float, float, int]:
+    """The greatest height; the same if the height had no error; and its `Cause`."""
+    errorless_m = min(room.ceiling_m, roof_m) - envelope.clearance_m
+    top_m = errorless_m - math.hypot(envelope.height_error_m, sag_m)
+    if sight.above.is_fitted and time_s - sight.above.seen_s <= FRESH_S:
+        seen_m = -sight.above.down_m - envelope.clearance_m
+        top_m, errorless_m = min(top_m, seen_m - math.hypot(MIN_ERROR_M, sag_m)), min(errorless_m, seen_m)
+    return top_m, errorless_m, Cause.OBSTACLE.value if roof_m < room.ceiling_m else Cause.CEILING.value
 
 
 @kernel

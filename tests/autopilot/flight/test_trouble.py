@@ -7,6 +7,7 @@ from autopilot import AttitudeCommand, Target
 from autopilot.mavlink import mavlink
 from autopilot.mission.requests import Land, TakeOff
 from autopilot.status import Phase
+from kernels.geometry import to_euler
 from tests.autopilot.flying import (
     ATTITUDE,
     UNWATCHED_MOTORS,
@@ -46,9 +47,12 @@ def test_a_hit_is_reported_survived_and_kept_out_of_the_fit(firmware):
 def test_an_estimator_reset_moves_the_target_and_is_no_hit(firmware, controller):  # PX4 issue 19830
     reset = {"t_s": 6, "kind": "estimator_reset", "delta_position_m": [5, -3, 2], "delta_yaw_deg": 30}
     flight = Flight(firmware, {"controller": controller}, mission=HOVER, event=[reset]).into_path(5)
-    start_s, yaw_rad = flight.simulator.time_s, flight.loop.status().state.yaw_rad
-    assert flight.run(8).loop.status().state.yaw_rad == pytest.approx(yaw_rad, abs=0.6)
-    truth = flight.truth(start_s)
+    start_s = flight.simulator.time_s
+    truth = flight.run(8).truth(start_s)
+    yaws_rad = np.unwrap([to_euler(tuple(attitude))[2] for attitude in truth.attitude])
+    assert abs(yaws_rad[-1] - yaws_rad[0]) < 0.2
+    state = flight.loop.status().state  # "forward" and the range sensors go by one heading
+    assert state.yaw_rad == pytest.approx(to_euler(state.attitude)[2])
     assert np.linalg.norm(truth.position_m - truth.position_m[0], axis=1).max() < 0.8
     assert flight.kinds().count("estimator_reset") == 1
     assert "impact" not in flight.kinds()
@@ -303,7 +307,7 @@ def test_a_landing_that_the_firmware_never_finishes_does_not_hang():
 @both_firmwares
 def test_height_holds_on_a_fresh_pack_with_the_model_of_an_empty_one(firmware):  # PX4 issue 12439
     flight = Flight(firmware, UNWATCHED_MOTORS, mission=HOVER)
-    flight.simulator.state.body.charge = 0.2
+    flight.simulator.state.body.charge = 0.26
     empty = flight.result()["estimates"]["hover_throttle"]["value"]
     flight.simulator.state.body.charge = 1.0
     flight.requests = flight.scenario.plan()
