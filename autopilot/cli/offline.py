@@ -28,7 +28,7 @@ def replay(recording: Path, report: Path | None, as_json: bool) -> int:
         replayed.trace.events,
     )
     if report:
-        from autopilot.report.page import write_flight_report
+        from autopilot.report.flight_page import write_flight_report
 
         write_flight_report(report, result, replayed.trace.series(), replayed.trace)
     if as_json:

@@ -141,7 +141,7 @@ def _fly_seed(
 
     flown = run_trial(load_scenario(source, seed, **changes), seed, controller, excitation, guard=guard)
     if report:
-        from autopilot.report.page import write_flight_report
+        from autopilot.report.flight_page import write_flight_report
 
         write_flight_report(report, flown.result, flown.series, flown.trace)
     return flown.result

@@ -14,7 +14,7 @@ from autopilot.drivers.replay import replay
 from autopilot.link.transport import Endpoint
 from autopilot.mission.files import checked
 from autopilot.mission.requests import Request, Settings
-from autopilot.report.page import write_flight_report
+from autopilot.report.flight_page import write_flight_report
 from autopilot.trials.judging import judge
 from autopilot.trials.lockstep import run_trial
 from autopilot.trials.scenario import Scenario, load_scenario

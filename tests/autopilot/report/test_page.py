@@ -15,8 +15,8 @@ from autopilot.errors import BadInput
 from autopilot.events import Event
 from autopilot.knowledge.estimate import QUANTITIES, Estimate
 from autopilot.report.drawing import MAX_LINE_POINTS, envelope
+from autopilot.report.flight_page import write_flight_report
 from autopilot.report.log_page import write_log_report
-from autopilot.report.page import write_flight_report
 from autopilot.report.track import baseline_track, flown_track
 from autopilot.status import Outcome, Tracking, flight_json
 from tests.autopilot.logs.made_up import MadeUp
