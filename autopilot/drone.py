@@ -10,7 +10,7 @@ from autopilot.drivers.shelf import Shelf
 from autopilot.errors import BadInput, FlightFailed
 from autopilot.events import Event
 from autopilot.knowledge.estimate import Estimates
-from autopilot.link.connection import read_signing_key
+from autopilot.link.signing_key import read_signing_key
 from autopilot.link.transport import Endpoint
 from autopilot.mission.files import checked
 from autopilot.mission.paths import DEFAULT_DURATION_S, DEFAULT_HEIGHT_M, load_path

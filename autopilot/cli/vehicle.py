@@ -172,7 +172,7 @@ def fly(
 def link_settings(
     url: str, signing_key: Path | None, **values: Any
 ) -> "tuple[Endpoint, Settings, bytes | None]":
-    from autopilot.link.connection import read_signing_key
+    from autopilot.link.signing_key import read_signing_key
     from autopilot.link.transport import Endpoint
     from autopilot.mission.files import checked
     from autopilot.mission.requests import Settings

@@ -1,13 +1,10 @@
 """The one owner of the link: opens it, keeps to one vehicle, and opens it again when it breaks."""
 
-import hashlib
 import math
 import os
 import select
 import time
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 from typing import Any, Self
 
 from autopilot.errors import BadInput
@@ -15,29 +12,13 @@ from autopilot.link.gate import refusal
 from autopilot.link.transport import Endpoint, Transport
 from autopilot.link.wire import Wire
 from autopilot.mavlink import Message
-from autopilot.mission.files import DAMAGED, read_text
 from autopilot.mission.requests import Settings
 from autopilot.telemetry.vehicle import is_flight_controller
 
 REOPEN_S = 0.5
 PEER_SILENCE_S = 1.0  # before the vehicle may turn up at another UDP address
 MAX_READS = 200  # at once, so that a flood cannot starve the caller
-KEY_BYTES = 32
 TWINS = "two vehicles send to this port with the same system id"
-
-
-def read_signing_key(path: str | os.PathLike[str] | None) -> bytes | None:
-    """64 hexadecimal digits, or a passphrase, which is hashed as ground stations hash it."""
-    if path is None:
-        return None
-    if not (text := read_text(Path(path), 1 << 20).strip()):
-        raise BadInput(f"{path}: empty signing key")
-    if DAMAGED in text:
-        raise BadInput(f"{path}: not UTF-8 text; save it as UTF-8")
-    with suppress(ValueError):
-        if len(key := bytes.fromhex(text)) == KEY_BYTES:
-            return key
-    return hashlib.sha256(text.encode()).digest()
 
 
 class Connection:
