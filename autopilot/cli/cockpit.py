@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from autopilot.cli.options import Command, given
 from autopilot.errors import BadInput
+from autopilot.storage import kept_folder
 
 if TYPE_CHECKING:
     import socket
@@ -79,7 +79,7 @@ def opened(values: dict[str, Any] | None, **more: Any) -> "Iterator[socket.socke
     from autopilot.cockpit.options import Options
     from autopilot.mission.files import checked
 
-    new_code, folder = values.pop("new_code"), Path(click.get_app_dir("autopilot-learner")) / "cockpit"
+    new_code, folder = values.pop("new_code"), kept_folder("cockpit")
     with Cockpit(checked(Options, values | more | {"folder": folder}, "options"), new_code) as cockpit:
         for line in cockpit.directions():
             notes.print(line, style="bold", soft_wrap=True)

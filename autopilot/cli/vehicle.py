@@ -8,6 +8,7 @@ import click
 
 from autopilot.cli import cockpit, configuration, options
 from autopilot.errors import BadInput, FlightFailed
+from autopilot.storage import kept_folder
 
 if TYPE_CHECKING:
     from autopilot.link.transport import Endpoint
@@ -33,7 +34,7 @@ def check(fix: bool, restore: bool, as_json: bool, **link: Any) -> int:
         raise BadInput("give --fix or --restore, not both")
     endpoint, settings, key = link_settings(watch_only=True, **link)
     with Connection(endpoint, settings, key) as connection, output.working(f"Checking {endpoint}"):
-        bench = Bench(connection, settings, Path(click.get_app_dir("autopilot-learner")) / "parameters")
+        bench = Bench(connection, settings, kept_folder("parameters"))
         changes = bench.fix() if fix else bench.restore() if restore else {}
         survey = bench.survey()
     if as_json:

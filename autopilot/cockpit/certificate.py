@@ -10,8 +10,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from autopilot.cockpit.pairing import write_private
 from autopilot.errors import BadInput
+from autopilot.storage import write_private
 
 FILE_NAME = "certificate.pem"
 # A board without a clock battery does not know the date.

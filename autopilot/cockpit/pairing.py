@@ -1,6 +1,5 @@
 """The code that a pilot types once, and the token that their browser keeps from then on."""
 
-import os
 import secrets
 from pathlib import Path
 from typing import Literal
@@ -11,6 +10,7 @@ from autopilot.cockpit.allowance import Allowance
 from autopilot.cockpit.messages import Pair
 from autopilot.errors import BadInput
 from autopilot.mission.files import Table
+from autopilot.storage import write_private
 
 FILE_NAME = "pairing.json"
 DIGITS = 8
@@ -21,17 +21,6 @@ class Secrets(Table):
     format: Literal[1] = 1
     code: str = Field(pattern=rf"^[0-9]{{{DIGITS}}}$")
     token: str = Field(min_length=32, max_length=64)
-
-
-def write_private(path: Path, data: bytes) -> None:
-    """Whole or not at all, and for this user's eyes only."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = path.with_suffix(f".{os.getpid()}")
-    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
 
 
 def load_secrets(folder: Path, renew: bool = False) -> Secrets:

@@ -1,7 +1,6 @@
 """Reads a vehicle's parameters and measures its link. The only code that ever writes a parameter."""
 
 import math
-import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from autopilot.link.session import Session
 from autopilot.mavlink import mavlink
 from autopilot.mission.requests import Settings
 from autopilot.status import REVIEW_S, TICK_S
+from autopilot.storage import write_private
 from autopilot.telemetry.decoder import Decoder
 
 SURVEY_TIMEOUT_S = 15.0  # for the link to reach its rates, or to turn out slow
@@ -137,16 +137,12 @@ class Bench:
             raise BadInput(f"{self.saved_path}: unreadable; move it aside to go on") from error
 
     def _save(self, values: dict[str, float]) -> None:
-        partial = self.saved_path.with_suffix(".partial")
         try:
-            partial.parent.mkdir(parents=True, exist_ok=True)
-            with partial.open("wb") as file:
-                file.write(_VALUES.dump_json(values, indent=2))
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(self.saved_path)
+            write_private(self.saved_path, _VALUES.dump_json(values, indent=2))
         except OSError as error:
-            raise BadInput(f"cannot save the old values in {partial.parent}: {error.strerror}") from error
+            raise BadInput(
+                f"cannot save the old values in {self.saved_path.parent}: {error.strerror}"
+            ) from error
 
     def _run_until(self, condition: Callable[[], bool], timeout_s: float = math.inf) -> None:
         end_s = time.monotonic() * self._speed + timeout_s

@@ -9,12 +9,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
-import click
 import numpy as np
 from pydantic import ValidationError
 
 from autopilot.errors import BadInput
 from autopilot.mission.knowledge import Knowledge
+from autopilot.storage import kept_folder
 from autopilot.telemetry.vehicle import Vehicle
 from kernels.snapshot import read_snapshot, write_snapshot
 
@@ -105,7 +105,7 @@ class Shelf:
             raise BadInput(
                 f"the name {name!r} must be 1 to 64 letters, digits, spaces, hyphens or underscores"
             )
-        path = Path(click.get_app_dir("autopilot-learner"), "knowledge") if folder is None else Path(folder)
+        path = kept_folder("knowledge") if folder is None else Path(folder)
         if path.is_file():
             raise BadInput(f"{path} is a file, and knowledge is kept in a folder")
         return cls(path.absolute(), name)
