@@ -28,8 +28,13 @@ def write_snapshot(path: str | os.PathLike[str], version: int, arrays: Mapping[s
 
 
 def read_snapshot(
-    path: str | os.PathLike[str], version: int, names: Sequence[str], max_bytes: float = math.inf
+    path: str | os.PathLike[str],
+    version: int,
+    names: Sequence[str],
+    max_bytes: float = math.inf,
+    optional: Sequence[str] = (),
 ) -> list[NDArray[Any]]:
+    """The arrays of `names`, then those of `optional`, which are empty if the file lacks them."""
     with Path(path).open("rb") as file:
         try:
             with NpzFile(file, allow_pickle=False) as archive:
@@ -40,7 +45,8 @@ def read_snapshot(
                     raise ValueError(f"bad CRC in {damaged}")
                 found = np.asarray(archive["format_version"]).item()
                 if found == version:
-                    return [np.asarray(archive[name]) for name in names]
+                    arrays = [archive[name] for name in names] + [archive.get(name, ()) for name in optional]
+                    return list(map(np.asarray, arrays))
         except (
             BadZipFile,
             EOFError,

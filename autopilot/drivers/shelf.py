@@ -1,6 +1,5 @@
 """The folder of saved knowledge: one file for each vehicle, and simulated ones apart."""
 
-import contextlib
 import math
 import re
 from dataclasses import dataclass, field
@@ -20,7 +19,8 @@ from kernels.snapshot import read_snapshot, write_snapshot
 
 FORMAT = 1
 FIELDS = tuple(name for name in Knowledge.model_fields if name != "kind")
-CURVE_FIELDS, CURVE_TOLERANCE = ("curve_names", "curve_values"), 0.005
+EXTRAS = ("curve_names", "curve_values", "logs")  # that a file need not have
+CURVE_TOLERANCE = 0.005
 MAX_BYTES = 4 << 20  # twenty times a full one
 MAX_LOGS = 1000  # that a file knows it has
 NAME = re.compile(r"\w[\w -]{0,63}")
@@ -49,11 +49,14 @@ class Slot:
                 raise ValueError(f"{self.path} is not a file")
             if self.path.stat().st_size > MAX_BYTES:
                 raise ValueError(f"{self.path} is too large to be saved knowledge")
-            owner, *arrays = read_snapshot(self.path, FORMAT, ("owner", *FIELDS), MAX_BYTES)
+            owner, *arrays, names, values, logs = read_snapshot(
+                self.path, FORMAT, ("owner", *FIELDS), MAX_BYTES, EXTRAS
+            )
             knowledge = Knowledge(**{name: array.tolist() for name, array in zip(FIELDS, arrays)})
             if not all(a == b for a, b in zip(str(owner).split("-"), self.owner.split("-"))):
                 raise ValueError(f"{self.path} is from another vehicle")
-            saved = self._saved_curve()
+            saved = dict(zip(map(str, names.flat), values.astype(float).ravel().tolist()))
+            digests = logs.astype(np.int64).ravel().tolist()
             for name in saved.keys() & self.curve.keys():
                 if not math.isclose(saved[name], self.curve[name], abs_tol=CURVE_TOLERANCE):
                     raise ValueError(
@@ -61,31 +64,24 @@ class Slot:
                     )
         except ValidationError as error:
             raise self._set_aside(f"{self.path} has an impossible {error.errors()[0]['loc'][0]}") from error
-        except (ValueError, MemoryError) as error:
+        except (TypeError, ValueError, MemoryError) as error:
             raise self._set_aside(str(error)) from error
         self.owner = max(self.owner, str(owner), key=len)  # a log without the id must not erase it
-        self.curve = saved | self.curve
-        with contextlib.suppress(ValueError):  # a file need not have them
-            self.logs = read_snapshot(self.path, FORMAT, ("logs",))[0].astype(np.int64).ravel().tolist()
+        self.curve, self.logs = saved | self.curve, digests
         return knowledge
 
     def save(self, knowledge: Knowledge) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         arrays = {name: np.array(getattr(knowledge, name)) for name in FIELDS}
-        curve = dict(
-            zip(CURVE_FIELDS, (np.array(list(self.curve), str), np.array(list(self.curve.values()), float)))
+        extras = (
+            np.array(list(self.curve), str),
+            np.array(list(self.curve.values()), float),
+            np.array(self.logs[-MAX_LOGS:], np.int64),
         )
-        logs = np.array(self.logs[-MAX_LOGS:], np.int64)
-        write_snapshot(self.path, FORMAT, arrays | {"owner": self.owner, "logs": logs} | curve)
+        write_snapshot(self.path, FORMAT, arrays | {"owner": self.owner} | dict(zip(EXTRAS, extras)))
 
     def disown(self) -> SetAside:
         return self._set_aside(f"{self.path} does not fit how this vehicle flies")
-
-    def _saved_curve(self) -> dict[str, float]:
-        with contextlib.suppress(ValueError, TypeError):  # a file need not have it
-            names, values = read_snapshot(self.path, FORMAT, CURVE_FIELDS)
-            return dict(zip(map(str, names), map(float, values)))
-        return {}
 
     def _set_aside(self, reason: str) -> SetAside:
         names = (self.path.with_suffix(f".set-aside-{number}.npz") for number in count(1))

@@ -67,6 +67,7 @@ def test_format_1_opens_whole_and_flies(slot):
         (lambda path: rewrite(path, drag=np.array([{}], object)), "not a valid"),
         (lambda path: rewrite(path, base_throttle=np.nan), "impossible base_throttle"),
         (lambda path: rewrite(path, thrust=np.ones((3, 2))), "impossible thrust"),
+        (lambda path: rewrite(path, curve_names=["A"], curve_values=["high"]), "could not convert"),
         (lambda path: rewrite(path, format_version=2), "format version 2"),
         (lambda path: rewrite(path, owner="PX4-theirs"), "another vehicle"),
         (lambda path: rewrite(path, owner="ArduCopter"), "another vehicle"),
@@ -91,6 +92,14 @@ def test_a_log_without_the_hardware_id_does_not_erase_it(slot):
     anonymous.save(anonymous.load())
     with pytest.raises(SetAside, match="another vehicle"):
         Slot(slot.path, "PX4-theirs").load()
+
+
+def test_what_was_learned_under_another_thrust_curve_is_set_aside(slot):
+    before = Slot(slot.path, slot.owner, {"THR_MDL_FAC": 0.3})
+    before.save(before.load())
+    assert slot.load() and slot.curve == before.curve  # which this vehicle has not reported
+    with pytest.raises(SetAside, match=r"THR_MDL_FAC at 0\.3, not 0\.6"):
+        Slot(slot.path, slot.owner, {"THR_MDL_FAC": 0.6}).load()
 
 
 def test_a_save_that_fails_leaves_the_old_file(slot):
