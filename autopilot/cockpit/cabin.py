@@ -16,6 +16,7 @@ from autopilot.cockpit.allowance import Allowance
 from autopilot.cockpit.banner import banner
 from autopilot.cockpit.camera import Camera
 from autopilot.cockpit.checks import obstacle_to_take_off
+from autopilot.cockpit.clutch import MAX_VIDEO_AGE_S
 from autopilot.cockpit.messages import SAID, Input, Order, Pair
 from autopilot.cockpit.options import Options
 from autopilot.cockpit.pairing import Doorman, load_secrets
@@ -126,6 +127,7 @@ class Cabin:
         answer, page.answer = page.answer, None
         camera = self.camera and {
             "fov": options.camera_fov_deg,
+            "frozen_s": MAX_VIDEO_AGE_S,
             "trouble": self.camera.trouble,
             "shown": visitor.paired or not options.on_network,
         }

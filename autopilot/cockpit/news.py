@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from autopilot.cockpit.banner import MAX_TELEMETRY_AGE_S
 from autopilot.cockpit.checks import Tone, preflight
 from autopilot.drivers.cockpit_line import Bulletin
 from autopilot.events import ALARMS
@@ -19,7 +20,7 @@ GUARD_TONES: dict[GuardState, Tone] = {
     GuardState.NO_AUTHORITY: "idle",
 }
 LOW_CHARGE, EMPTY_CHARGE = 0.3, 0.2
-LATE_S, LOST_S = 0.2, 1.0
+LATE_S = 0.2
 GROUND_PHASES = (Phase.STARTING, Phase.CONNECTING, Phase.IDLE)
 ROUTINE = {"guard", "pilot_start", "pilot_end", "hold"}  # events that the banner and the gauges show already
 SHOWN = ("hover_throttle", "thrust_gain_mps2", "motor_lag_s", "attitude_lag_s", "drag_per_s")
@@ -41,7 +42,6 @@ def flight(bulletin: Bulletin) -> dict[str, Any]:
     guard = status.guard
     clear = "in sight" if guard.has_range_sensor else "of what is mapped"
     return {
-        "vehicle": status.vehicle,
         "phase": status.phase.name.lower(),
         "armed": status.armed,
         "pose": _pose(status),
@@ -105,7 +105,7 @@ def _gauges(status: Status) -> list[dict[str, str]]:
             1e3 * age_s,
             0,
             "ms",
-            "idle" if age_s < LATE_S else "warn" if age_s < LOST_S else "bad",
+            "idle" if age_s < LATE_S else "warn" if age_s < MAX_TELEMETRY_AGE_S else "bad",
         ),
     ]
 

@@ -6,7 +6,6 @@ export const COLOURS = Object.fromEntries(
     getComputedStyle(document.documentElement).getPropertyValue(`--${name}`),
   ]),
 );
-export const FROZEN_S = 0.35;
 
 const CUT_OFF = { tone: "bad", title: "No connection", detail: "The vehicle brakes by itself. Keep it in sight: it flies home only if the program is still running", prompt: "" };
 const CONNECTING = { tone: "idle", title: "Connecting", detail: "", prompt: "" };
@@ -20,9 +19,10 @@ export function display(link, device, viewName, videoS) {
   const alerts = [report?.notice, ...(flight?.faults ?? [])];
   if (videoS !== null) {
     const ageS = link.serverS() - videoS;
+    const { frozen_s: frozenS, trouble } = report.camera;
     const value = ageS < 10 ? Math.max(1000 * ageS, 0).toFixed(0) : "-";
-    gauges.push({ name: "Video age", value, unit: "ms", tone: ageS < FROZEN_S ? "idle" : "bad" });
-    if (ageS >= FROZEN_S) alerts.push(report.camera?.trouble ? `No video: ${report.camera.trouble}` : "The video has frozen");
+    gauges.push({ name: "Video age", value, unit: "ms", tone: ageS < frozenS ? "idle" : "bad" });
+    if (ageS >= frozenS) alerts.push(trouble ? `No video: ${trouble}` : "The video has frozen");
   }
   const canFly = Boolean(report?.paired && !report.read_only);
   return {

@@ -2,7 +2,7 @@
 
 import { Controls } from "./controls.js";
 import { Headset } from "./devices/headset.js";
-import { display, FROZEN_S } from "./display.js";
+import { display } from "./display.js";
 import { feel } from "./haptics.js";
 import { Hud } from "./hud.js";
 import { Link, localS } from "./link.js";
@@ -51,7 +51,7 @@ function draw(_, frame) {
   const [stepS, nowS, camera] = [localS() - frameS, link.serverS(), link.report?.camera];
   frameS += stepS;
   stage.vehicle.move(nowS, stepS, view() === CHASE);
-  if (view() === CAMERA) stage.screen.show(video.frame, camera.fov, nowS - video.frame?.stampS >= FROZEN_S);
+  if (view() === CAMERA) stage.screen.show(video.frame, camera.fov, nowS - video.frame?.stampS >= camera.frozen_s);
   if (stage.draw(view(), camera?.fov)) {
     Object.assign(drawn, { seen_s: link.report?.stamp ?? 0, video_s: view() === CAMERA ? stage.screen.stampS : null });
   }

@@ -157,6 +157,8 @@ def test_in_a_headset_with_a_camera_and_then_a_second_flight_by_touch(tmp_path):
             fly(page, let_go, grip, push, lambda way=way: way * rig.velocity_mps[1] > 0.7)
             cause()
             says(page, told)
+            if "video" in told:
+                says(page, told, "#alerts")  # which the page works out for itself
             cure()
             wait_for(lambda: is_resting(rig))  # although the grip and the stick are still held
         let_go()
