@@ -1,4 +1,4 @@
-"""Everything that differs between firmwares, one module each."""
+"""Everything that differs between firmwares. `Firmware` is all that the rest needs to know."""
 
 from autopilot.firmware.ardupilot import ArduCopter
 from autopilot.firmware.base import Finding, Firmware, Severity

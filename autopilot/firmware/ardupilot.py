@@ -13,6 +13,7 @@ from autopilot.firmware.base import (
     Severity,
 )
 from autopilot.firmware.fence import FenceRules
+from autopilot.firmware.motors import FRAMES, PWM_RANGE, Layout, Unread, rotors_of, unread_of, wired
 from autopilot.mavlink import Message, command, mavlink
 
 STABILIZE, ACRO, GUIDED, LAND, BRAKE = 0, 1, 4, 9, 17
@@ -25,6 +26,19 @@ PILOT_OUTRANKS_GCS_FAILSAFE = 16
 FENCE_CEILING, FENCE_CIRCLE, FENCE_SHAPES = 1, 2, 4  # bits of FENCE_TYPE
 FENCE_UNION = 2  # bit of FENCE_OPTIONS
 LATER_FENCE_NAMES = {"FENCE_OPTIONS": (4, 5), "FENCE_AUTOENABLE": (4, 6)}  # and when to expect each
+
+FRAME_CLASSES: dict[float, str] = {1: "quad", 2: "hexa", 3: "octo"}
+FRAME_TYPES: dict[float, str] = {
+    0: "plus",
+    1: "x",
+    3: "h",
+    6: "reversed plus",
+    12: "betaflight x",
+    13: "dji x",
+    14: "clockwise x",
+    18: "reversed betaflight x",
+}
+FIRST_MOTOR = 33  # value of SERVOn_FUNCTION
 
 WATCHED_ID_NAMES: tuple[str, ...] = ("SYSID_MYGCS", "MAV_GCS_SYSID")  # renamed in 4.7
 TILT_ACCELERATION_NAMES = ("ATC_ACCEL_R_MAX", "ATC_ACCEL_P_MAX")  # centidegrees per s2; 0 is no limit
@@ -109,9 +123,8 @@ class ArduCopter(Firmware):
 
     @property
     def expected_attitude_lag_s(self) -> float:
-        return self.parameters.get(
-            "ATC_INPUT_TC", 0.15
-        )  # its loop follows the shaped target with no mean lag
+        """Its loop follows the shaped target with no mean lag."""
+        return self.parameters.get("ATC_INPUT_TC", 0.15)
 
     @property
     def max_tilt_acceleration_rps2(self) -> float:
@@ -144,6 +157,15 @@ class ArduCopter(Firmware):
     @property
     def later_fence_parameters(self) -> tuple[str, ...]:
         return tuple(name for name, since in LATER_FENCE_NAMES.items() if (self.version or since) >= since)
+
+    def motor_layout(self) -> Layout | Unread:
+        have = self.parameters
+        if unread := unread_of(have, ("FRAME_CLASS", "FRAME_TYPE")):
+            return unread
+        frame = FRAME_CLASSES.get(have["FRAME_CLASS"], ""), FRAME_TYPES.get(have["FRAME_TYPE"], "")
+        if frame not in FRAMES:
+            return Unread()
+        return wired(have, rotors_of(frame), "SERVO{}_FUNCTION", FIRST_MOTOR, PWM_RANGE)
 
     def fence_rules(self) -> FenceRules:
         have = self.parameters

@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import ClassVar, NamedTuple
 
 from autopilot.firmware.fence import FenceRules
+from autopilot.firmware.motors import Layout, Unread
 from autopilot.mavlink import Address, Message, command, mavlink
 
 MAX_STALE_ATTITUDE_S = 0.5  # the longest a firmware may go on flying our last attitude
@@ -154,6 +155,14 @@ class Firmware(ABC):
     def later_fence_parameters(self) -> tuple[str, ...]:
         """Further ones, that this version may have."""
         return ()
+
+    @property
+    def layout_refinements(self) -> tuple[str, ...]:
+        """Parameters that refine the motors' layout, where the vehicle has them."""
+        return ()
+
+    @abstractmethod
+    def motor_layout(self) -> Layout | Unread: ...
 
     @abstractmethod
     def fence_rules(self) -> FenceRules:

@@ -14,6 +14,8 @@ from autopilot.firmware.base import (
     Severity,
 )
 from autopilot.firmware.fence import FenceRules
+from autopilot.firmware.motors import Layout, Unread
+from autopilot.firmware.px4_motors import allocated_layout, mixed_layout
 from autopilot.mavlink import Message, command, mavlink
 
 
@@ -98,9 +100,8 @@ class Px4(Firmware):
 
     @property
     def changeover_s(self) -> float:
-        return (
-            1.0 if self._older_than(1, 12) else 0.5
-        )  # the commander republishes the control mode this often
+        """The commander republishes the control mode this often."""
+        return 1.0 if self._older_than(1, 12) else 0.5
 
     @property
     def takes_acceleration(self) -> bool:
@@ -134,6 +135,14 @@ class Px4(Firmware):
         absent: tuple[str, ...] = () if self._older_than(1, 14) else ("COM_OBL_ACT",)
         absent += ("MPC_JERK_AUTO", "MPC_XY_VEL_P_ACC") if self._older_than(1, 11) else ()
         return [name for name in super().missing_parameters() if name not in absent]
+
+    @property
+    def layout_refinements(self) -> tuple[str, ...]:
+        return ("PWM_MAIN_TIM0",) if "CA_AIRFRAME" in self.parameters else ()
+
+    def motor_layout(self) -> Layout | Unread:
+        # Earlier releases may have the allocator's parameters, and yet fly on a mixer file.
+        return mixed_layout(self.parameters) if self._older_than(1, 14) else allocated_layout(self.parameters)
 
     def fence_rules(self) -> FenceRules:
         action, radius_m, ceiling_m = (self.parameters.get(name, 0.0) for name in self.fence_parameters)

@@ -1,7 +1,7 @@
 """Asks for the parameters that describe the motors, in the background: no flight waits for them."""
 
 from autopilot.firmware import Firmware
-from autopilot.firmware.motors import Unread, motor_layout, optional_parameters
+from autopilot.firmware.motors import Unread
 from autopilot.link.asker import Asker
 from autopilot.mavlink import Message
 
@@ -22,9 +22,9 @@ class FrameQuery:
         self._first_s = now_s if self._first_s is None else self._first_s
         if self._finished or (firmware.missing_parameters() and now_s - self._first_s < MAX_WAIT_S):
             return []
-        layout = motor_layout(firmware)
+        layout = firmware.motor_layout()
         self.knows_layout = not isinstance(layout, Unread)
-        names = optional_parameters(firmware) + (layout.names if isinstance(layout, Unread) else ())
+        names = firmware.layout_refinements + (layout.names if isinstance(layout, Unread) else ())
         awaited = self._asker.awaited(names, now_s)
         self._finished = not awaited
         return self._asker.ask(awaited, now_s, ASK_AGAIN_S, AT_ONCE)

@@ -19,9 +19,8 @@ class Accuracy:
         vehicle = self._decoder.vehicle
         sideways_m, height_m = vehicle.position_sigmas_m if vehicle else INDOORS_M
         # In this order, max() passes over a NaN.
-        return min(max(self._fix_m[0], sideways_m), WORST_M[0]), min(
-            max(self._fix_m[1], height_m), WORST_M[1]
-        )
+        sideways_m, height_m = max(self._fix_m[0], sideways_m), max(self._fix_m[1], height_m)
+        return min(sideways_m, WORST_M[0]), min(height_m, WORST_M[1])
 
     def _on_fix(self, m: Message) -> None:
         """A fix that is lost leaves the last word standing."""

@@ -3,23 +3,18 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from operator import attrgetter
 
 import numpy as np
 
-from autopilot.firmware.motors import MAX_MOTORS, Layout, motor_layout
 from autopilot.mavlink import ATTITUDE_MASK, Message, mavlink
 from autopilot.telemetry.clock import VehicleClock
+from autopilot.telemetry.motor_outputs import MotorOutputs
 from autopilot.telemetry.readings import (
     ATTITUDE,
     CLIPPING,
     IMU,
-    MORE_OUTPUTS,
-    OUTPUTS,
-    OUTPUTS_PER_READING,
     POSITION,
     READING_WIDTH,
-    ROTOR,
     STATUS,
     THROTTLE,
     TILT_COMMAND,
@@ -54,8 +49,7 @@ class Decoder:
         self._first_fix: tuple[int, int] | None = None
         self._commanded_s = -math.inf
         self._clips = math.inf
-        self._layout: Layout | None = None
-        self._motor_outputs: Callable[[Message], tuple[int, ...]] | None = None
+        self._motors, self._has_new_parameters = MotorOutputs(), False
         self._early_versions: dict[tuple[int, int], Message] = {}  # a log may have one before any heartbeat
         self.handlers: dict[type, Callable[[Message], None]] = {
             mavlink.MAVLink_highres_imu_message: self._on_highres_imu,
@@ -85,6 +79,8 @@ class Decoder:
             counts[kind] += 1
             if handler := handlers.get(kind):
                 handler(message)
+        if self._has_new_parameters:
+            self._review_layout()
         if vehicle := self.vehicle:
             status = (vehicle.airborne, not vehicle.armed, vehicle.has_position is not False)
             if status != self._status:
@@ -135,15 +131,8 @@ class Decoder:
     def _on_coarse_imu(self, m: Message, raw_s: float) -> None:
         if not self._has_precise_imu:
             force = (m.xacc * MPS2_PER_MILLI_G, m.yacc * MPS2_PER_MILLI_G, m.zacc * MPS2_PER_MILLI_G)
-            self._rows += (
-                IMU,
-                self.clock.stamp(raw_s) - self._accelerometer_lag_s,
-                *force,
-                m.xgyro / 1e3,
-                m.ygyro / 1e3,
-                m.zgyro / 1e3,
-                0.0,
-            )
+            time_s = self.clock.stamp(raw_s) - self._accelerometer_lag_s
+            self._rows += (IMU, time_s, *force, m.xgyro / 1e3, m.ygyro / 1e3, m.zgyro / 1e3, 0.0)
 
     def _on_vibration(self, m: Message) -> None:
         # A running count, of the first accelerometer, which is the one that both firmwares prefer.
@@ -154,25 +143,19 @@ class Decoder:
     def _on_parameter(self, m: Message) -> None:
         assert self.vehicle is not None
         self.vehicle.firmware.store_parameter(m)
-        found = motor_layout(self.vehicle.firmware)
-        layout = found if isinstance(found, Layout) else None
-        if layout == self._layout:
-            return
-        self._layout = layout
-        self._motor_outputs = attrgetter(*(f"servo{pin}_raw" for pin in layout.pins)) if layout else None
-        self._rows += (ROTOR, 0, 0, 0, 0, 0, 0, 0, 0)
-        rotors = layout.rotors if layout else ()
-        for index, rotor in enumerate(rotors):
-            self._rows += (ROTOR, 0, len(rotors), index, *rotor, 0, 0)
+        self._has_new_parameters = True
+
+    def _review_layout(self) -> None:
+        """Once for a burst of parameters, such as a ground station's download of them all."""
+        assert self.vehicle is not None
+        self._has_new_parameters = False
+        self._rows += self._motors.lay_out(self.vehicle.firmware.motor_layout())
 
     def _on_outputs(self, m: Message) -> None:
-        if not (self._layout and self._motor_outputs and m.port == 0 and self.clock.running):
-            return
-        time_s, (low, high) = self.clock.unwrap(m.time_usec * 1e-6), self._layout.output_range
-        shares = [(output - low) / (high - low) for output in self._motor_outputs(m)]
-        if len(shares) == MAX_MOTORS:
-            self._rows += (MORE_OUTPUTS, time_s, shares.pop(), 0, 0, 0, 0, 0, 0)
-        self._rows += (OUTPUTS, time_s, *shares, *(0.0,) * (OUTPUTS_PER_READING - len(shares)))
+        if self._has_new_parameters:
+            self._review_layout()
+        if self.clock.running:
+            self._rows += self._motors.read(self.clock.unwrap(m.time_usec * 1e-6), m)
 
     def _on_quaternion(self, m: Message) -> None:
         time_s = self.clock.stamp(m.time_boot_ms * 1e-3)
@@ -195,17 +178,8 @@ class Decoder:
         north = (m.lat - latitude) * METRES_PER_DEGREE_E7
         east = (m.lon - longitude) * METRES_PER_DEGREE_E7 * math.cos(math.radians(latitude * 1e-7))
         time_s = self.clock.stamp(m.time_boot_ms * 1e-3)
-        self._rows += (
-            POSITION,
-            time_s,
-            north,
-            east,
-            -m.relative_alt / 1e3,
-            m.vx / 100,
-            m.vy / 100,
-            m.vz / 100,
-            1,
-        )
+        velocity_mps = m.vx / 100, m.vy / 100, m.vz / 100
+        self._rows += (POSITION, time_s, north, east, -m.relative_alt / 1e3, *velocity_mps, 1)
 
     def _on_target(self, m: Message) -> None:
         assert self.vehicle is not None

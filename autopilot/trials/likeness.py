@@ -8,7 +8,7 @@ import numpy as np
 
 from autopilot.drivers.learned_log import LearnedLog
 from autopilot.errors import BadInput
-from autopilot.firmware.motors import Layout, motor_layout
+from autopilot.firmware.motors import Layout
 from autopilot.firmware.px4 import Px4
 from autopilot.telemetry.state import GRAVITY_MPS2
 from sim import Simulator, World, trim
@@ -72,7 +72,7 @@ def scenario_lines(log: LearnedLog) -> list[str]:
 def _frame(log: LearnedLog) -> str:
     """The nearest that the simulator has."""
     motors = min(FRAMES, key=lambda count: abs(count - (log.motor_count or 4)))
-    layout = motor_layout(log.vehicle.firmware)
+    layout = log.vehicle.firmware.motor_layout()
     is_plus = isinstance(layout, Layout) and any(abs(rotor.right) < 0.1 for rotor in layout.rotors)
     return "quad-plus" if motors == 4 and is_plus else FRAMES[motors]
 

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from autopilot.firmware.motors import MAX_MOTORS, Layout, motor_layout
+from autopilot.firmware.motors import MAX_MOTORS, Layout
 from autopilot.telemetry.logs.flights import ALOFT_M, flight_at
 from autopilot.telemetry.logs.log import MAX_FILLED_GAP_S, SAMPLE_S, Log, Motors, readings_of
 from autopilot.telemetry.logs.series import Series
@@ -38,7 +38,7 @@ def watched_layout(log: Log, motors: Motors | None) -> Layout | None:
         or max(motors.commands.interval_s, log.streams[ATTITUDE].interval_s) > MAX_WATCHED_INTERVAL_S
     ):
         return None
-    layout = motor_layout(log.vehicle.firmware)
+    layout = log.vehicle.firmware.motor_layout()
     return (
         layout
         if isinstance(layout, Layout) and len(layout.rotors) == motors.commands.values.shape[1]

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from autopilot.firmware.motors import ARDUCOPTER_FIRST_MOTOR, MIN_MOTORS, PWM_RANGE, PX4_FIRST_MOTOR
+from autopilot.firmware import ardupilot, px4_motors
+from autopilot.firmware.motors import MIN_MOTORS, PWM_RANGE
 from autopilot.firmware.px4 import Px4
 from autopilot.telemetry.logs.curves import signal_for, thrust_at
 from autopilot.telemetry.logs.flights import flight_at
@@ -13,8 +14,8 @@ from autopilot.telemetry.logs.series import Series
 from autopilot.telemetry.readings import THROTTLE
 from kernels.records import Floats
 
-ARDUCOPTER_FUNCTIONS = (*range(ARDUCOPTER_FIRST_MOTOR, ARDUCOPTER_FIRST_MOTOR + 8), *range(82, 86))
-PX4_FUNCTIONS = tuple(range(PX4_FIRST_MOTOR, PX4_FIRST_MOTOR + 12))
+ARDUCOPTER_FUNCTIONS = (*range(ardupilot.FIRST_MOTOR, ardupilot.FIRST_MOTOR + 8), *range(82, 86))
+PX4_FUNCTIONS = tuple(range(px4_motors.FIRST_MOTOR, px4_motors.FIRST_MOTOR + 12))
 SPIN_RANGE, USUAL_EXPO = (0.15, 0.95), 0.65  # ArduCopter's defaults
 MAX_COMMAND = 1.2  # a range that is only estimated may be a little short
 MIN_ROWS, MAX_ROWS = 10, 50_000

@@ -5,8 +5,8 @@ import math
 import pytest
 
 from autopilot.drivers.logs import read_log
-from autopilot.firmware.ardupilot import ArduCopter
-from autopilot.firmware.motors import DSHOT_RANGE, FRAMES, Unread, motor_layout
+from autopilot.firmware.ardupilot import FRAME_CLASSES, FRAME_TYPES, ArduCopter
+from autopilot.firmware.motors import DSHOT_RANGE, FRAMES, Unread
 from autopilot.firmware.px4 import Px4
 from autopilot.knowledge.learner import Learner
 from autopilot.mavlink import mavlink
@@ -119,13 +119,15 @@ def test_an_unknown_frame_or_a_slow_link_gives_no_guess(keys):
 
 
 def test_every_known_frame_is_balanced():
-    for frame_class, frame_type in FRAMES:
+    numbers = {name: number for names in (FRAME_CLASSES, FRAME_TYPES) for number, name in names.items()}
+    for frame in FRAMES:
+        frame_class, frame_type = map(numbers.get, frame)
         firmware = ArduCopter((1, 1))
         firmware.parameters = ardupilot_frame("octo-x") | {
             "FRAME_CLASS": frame_class,
             "FRAME_TYPE": frame_type,
         }
-        rotors = motor_layout(firmware).rotors
+        rotors = firmware.motor_layout().rotors
         assert len(rotors) == 2 + 2 * frame_class
         around = sorted(rotors, key=lambda rotor: math.atan2(rotor.right, rotor.forward))
         assert all(one.spin == -other.spin for one, other in zip(around, around[1:] + around[:1]))
@@ -139,11 +141,11 @@ def test_px4_outputs_are_followed_to_their_pins():
         "PWM_MAIN_FUNC7": 101,
         "PWM_MAIN_TIM0": -3,
     }
-    assert motor_layout(firmware)[1:] == ((7, 2, 3, 4), DSHOT_RANGE)
+    assert firmware.motor_layout()[1:] == ((7, 2, 3, 4), DSHOT_RANGE)
     firmware.parameters["PWM_MAIN_FUNC7"] = 0
-    assert motor_layout(firmware) == Unread(("PWM_MAIN_FUNC9",))
+    assert firmware.motor_layout() == Unread(("PWM_MAIN_FUNC9",))
     firmware.parameters["CA_AIRFRAME"] = 2
-    assert motor_layout(firmware) == Unread()
+    assert firmware.motor_layout() == Unread()
 
 
 @needs_shared_data
