@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from autopilot.knowledge.hindsight.drift import drift_filter, smooth, whiten
 from autopilot.telemetry.logs.series import Flags, Indices
 from kernels.jit import kernel
 from kernels.records import Floats
@@ -51,7 +52,7 @@ class Problem(NamedTuple):
     is_driven: Flags
     driven: int
     # The most variance that the drift may gain in WANDER_S, over that of the white noise.
-    max_wander: float = math.inf  # of the drift's variance in WANDER_S, over the white noise's
+    max_wander: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,8 @@ def regress(
     columns[..., :width], columns[..., width], columns[..., -1] = terms, targets, loading[:, None]
     noise = noise or _find_noise(problem, guess)
     memory_s, ratio = noise.memory_s, noise.ratio / np.mean(loading**2)
-    _whiten(times_s, stretches, is_known, loading, memory_s, ratio, columns)
+    kalman = drift_filter(times_s, stretches, is_known, loading, memory_s, ratio)
+    whiten(kalman, columns)
 
     known = np.flatnonzero(is_known)
     edges = np.append(0, known[np.arange(1, BLOCKS) * len(known) // BLOCKS])
@@ -121,15 +123,9 @@ def regress(
 
     levels = centres[..., width] - centres[..., :width] @ coefficients
     drift = targets - terms @ coefficients - loading[:, None] * levels[stretches]
-    drift_variance = _smooth(times_s, stretches, is_known, loading, memory_s, ratio, drift)
+    drift_variance = smooth(kalman, drift)
     return Solution(
-        coefficients,
-        np.array(covariances),
-        levels,
-        drift,
-        variance * drift_variance,
-        skill,
-        noise,
+        coefficients, np.array(covariances), levels, drift, variance * drift_variance, skill, noise
     )
 
 
@@ -144,41 +140,6 @@ def _find_noise(problem: Problem, guess: Floats) -> Noise:
 
 
 @kernel
-def _kept(times_s: Floats, stretches: Indices, row: int, memory_s: float) -> float:
-    """The share of the drift that lasts from the row before."""
-    if row == 0 or stretches[row] != stretches[row - 1]:
-        return 0.0
-    return math.exp((times_s[row - 1] - times_s[row]) / memory_s)
-
-
-@kernel
-def _whiten(
-    times_s: Floats,
-    stretches: Indices,
-    is_known: Flags,
-    loading: Floats,
-    memory_s: float,
-    ratio: float,
-    columns: Floats,
-) -> float:
-    """Replace each column by its surprises, of unit variance. Returns the log of their variances' product."""
-    states, variance, log_product = np.zeros(columns.shape[1:]), ratio, 0.0
-    for row in range(len(columns)):
-        kept = _kept(times_s, stretches, row, memory_s)
-        variance = ratio + kept * kept * (variance - ratio)
-        total = 1.0 + variance * loading[row] ** 2
-        gain, size = variance * loading[row] / total, 1.0 / math.sqrt(total)
-        for channel in range(columns.shape[1]):
-            for i in range(columns.shape[2]):
-                state = kept * states[channel, i]
-                surprise = columns[row, channel, i] - loading[row] * state if is_known[row] else 0.0
-                states[channel, i], columns[row, channel, i] = state + gain * surprise, size * surprise
-        if is_known[row]:
-            variance, log_product = variance / total, log_product + math.log(total)
-    return log_product
-
-
-@kernel
 def _tune(
     times_s: Floats, stretches: Indices, is_known: Flags, loading: Floats, errors: Floats, max_wander: float
 ) -> tuple[float, float]:
@@ -189,7 +150,7 @@ def _tune(
         most = -max_wander / math.expm1(-2.0 * WANDER_S / memory_s)
         for ratio in np.minimum(RATIOS[RATIO_STEP * most > RATIOS], most):
             columns = errors.copy()
-            cost = _whiten(times_s, stretches, is_known, loading, memory_s, ratio, columns)
+            cost = whiten(drift_filter(times_s, stretches, is_known, loading, memory_s, ratio), columns)
             centres, information = _centres(stretches, columns, weights)
             gram = _grams(stretches, columns, centres, weights, one_block, is_known)[0, 1]
             squares = gram[0, 0] - gram[0, 1] ** 2 / max(gram[1, 1], 1e-12)
@@ -254,35 +215,3 @@ def _grams(
                 for j in range(width):
                     gram[i, j] += weighted * values[j]
     return grams
-
-
-@kernel
-def _smooth(
-    times_s: Floats,
-    stretches: Indices,
-    is_known: Flags,
-    loading: Floats,
-    memory_s: float,
-    ratio: float,
-    errors: Floats,
-) -> Floats:
-    """Replace the errors by the drift, as Rauch, Tung and Striebel do. Returns its variance."""
-    variances, variance = np.empty(len(errors)), ratio
-    for row in range(len(errors)):
-        kept = _kept(times_s, stretches, row, memory_s)
-        variance = ratio + kept * kept * (variance - ratio)
-        if is_known[row]:
-            variance /= 1.0 + variance * loading[row] ** 2
-        for channel in range(errors.shape[1]):
-            state = kept * errors[row - 1, channel] if row else 0.0
-            surprise = errors[row, channel] - loading[row] * state if is_known[row] else 0.0
-            errors[row, channel] = state + variance * loading[row] * surprise
-        variances[row] = variance
-    for row in range(len(errors) - 2, -1, -1):
-        kept = _kept(times_s, stretches, row + 1, memory_s)
-        foreseen = ratio + kept * kept * (variances[row] - ratio)
-        gain = kept * variances[row] / foreseen
-        for channel in range(errors.shape[1]):
-            errors[row, channel] += gain * (errors[row + 1, channel] - kept * errors[row, channel])
-        variances[row] += gain * gain * (variances[row + 1] - foreseen)
-    return variances
