@@ -1,1 +1,5 @@
-"""Act: the conversation with the vehicle, the gate on what we send, and the wire under both."""
+"""Act, the fourth of five steps: a command becomes this firmware's `setpoints`, and has to pass the `gate`.
+
+In the loop, a `session` keeps house with the vehicle: streams, parameters, fence and delay. Outside it, the
+supervisor holds the `connection` and the `watchdog`.
+"""
