@@ -4,12 +4,15 @@ import math
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 from click.core import ParameterSource
 
 from autopilot.errors import BadInput
+
+if TYPE_CHECKING:
+    from autopilot.drivers.shelf import Shelf
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -92,9 +95,23 @@ remember = click.option(
 )
 
 
+def height(text: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--height", "height_m", type=float, default=5.0, show_default=True, help=f"{text}, in metres."
+    )
+
+
 def keeping(command: Command) -> Command:
     """Where a live flight's recording and knowledge go."""
     return recordings(name(knowledge(remember(command))))
+
+
+def take_shelf(values: dict[str, Any]) -> "Shelf | None":
+    """Takes the options for saved knowledge out of a command's. None with `--no-remember`."""
+    from autopilot.drivers.shelf import Shelf
+
+    folder, vehicle_name = values.pop("knowledge"), values.pop("name")
+    return Shelf.open(folder, vehicle_name) if values.pop("remember") else None
 
 
 def link(command: Command) -> Command:

@@ -58,24 +58,14 @@ def check(fix: bool, restore: bool, as_json: bool, **link: Any) -> int:
 @cockpit.options("Serve the cockpit's page, read-only.")
 @options.keeping
 @options.as_json
-def watch(
-    duration_s: float | None,
-    out: Path,
-    name: str | None,
-    knowledge: Path | None,
-    remember: bool,
-    as_json: bool,
-    **link: Any,
-) -> None:
+def watch(duration_s: float | None, out: Path, as_json: bool, **link: Any) -> None:
     """Learn and report live, while someone else flies. Sends no setpoints."""
     from autopilot.cli import output
     from autopilot.cli.dashboard import observe
     from autopilot.drivers.live import LiveFlight
-    from autopilot.drivers.shelf import Shelf
 
-    page = cockpit.take(link)
+    page, shelf = cockpit.take(link), options.take_shelf(link)
     endpoint, settings, key = link_settings(watch_only=True, **link)
-    shelf = Shelf.open(knowledge, name) if remember else None
     with (
         cockpit.opened(page, read_only=True) as line,
         LiveFlight(endpoint, settings, out, key, shelf, line) as flight,
@@ -103,14 +93,7 @@ def watch(
     metavar="FILE_OR_NAME",
     help="hover, figure8-slow, figure8-fast, wander, or a CSV file.",
 )
-@click.option(
-    "--height",
-    "height_m",
-    type=float,
-    default=5.0,
-    show_default=True,
-    help="Of a named path or a cockpit's take-off, in metres.",
-)
+@options.height("Of a named path or a cockpit's take-off")
 @click.option(
     "--duration",
     "duration_s",
@@ -133,9 +116,6 @@ def fly(
     duration_s: float,
     site: Path | None,
     out: Path,
-    name: str | None,
-    knowledge: Path | None,
-    remember: bool,
     as_json: bool,
     **link: Any,
 ) -> int:
@@ -143,12 +123,11 @@ def fly(
     from autopilot.cli import output
     from autopilot.cli.dashboard import attend, stand_by
     from autopilot.drivers.live import LiveFlight
-    from autopilot.drivers.shelf import Shelf
     from autopilot.mission.paths import NAMED_PATHS, load_path
     from autopilot.mission.plan import check_take_off, plan_flight
     from autopilot.mission.site import load_site
 
-    page = cockpit.take(link)
+    page, shelf = cockpit.take(link), options.take_shelf(link)
     if page and (flags := options.given("source", "duration_s")):
         raise BadInput(f"{flags[0]} does not go with --cockpit, where the pilot flies")
     if source not in NAMED_PATHS and options.given("height_m", "duration_s"):
@@ -158,7 +137,6 @@ def fly(
         check_take_off(settings.site, height_m)
     else:
         requests = plan_flight(load_path(source, (0.0, 0.0, height_m), duration_s), settings.site, arm)
-    shelf = Shelf.open(knowledge, name) if remember else None
     with (
         cockpit.opened(page, height_m=height_m) as line,
         LiveFlight(endpoint, settings, out, key, shelf, line) as flight,
