@@ -33,18 +33,26 @@ class Dialect(NamedTuple):
 
 
 PX4 = Dialect(
-    "MPC_THR_HOVER", (0.1, 0.8), "THR_MDL_FAC", (0.0, 1.0), "EKF2_MCOEF", 0.5, "EKF2_BCOEF_", 100.0, 200.0
+    hover="MPC_THR_HOVER",
+    hover_range=(0.1, 0.8),
+    curve="THR_MDL_FAC",
+    curve_range=(0.0, 1.0),
+    momentum="EKF2_MCOEF",
+    density_power=0.5,
+    ballistic="EKF2_BCOEF_",
+    usual_ballistic=100.0,
+    max_ballistic=200.0,
 )
 ARDUCOPTER = Dialect(
-    "MOT_THST_HOVER",
-    (0.125, 0.6875),
-    "MOT_THST_EXPO",
-    (-1.0, 1.0),
-    "EK3_DRAG_MCOEF",
-    1.0,
-    "EK3_DRAG_BCOEF_",
-    0.0,
-    1000.0,
+    hover="MOT_THST_HOVER",
+    hover_range=(0.125, 0.6875),
+    curve="MOT_THST_EXPO",
+    curve_range=(-1.0, 1.0),
+    momentum="EK3_DRAG_MCOEF",
+    density_power=1.0,
+    ballistic="EK3_DRAG_BCOEF_",
+    usual_ballistic=0.0,
+    max_ballistic=1000.0,
 )
 OLD_HOVER, OLD_HOVER_RANGE = "THR_MID", (300, 700)  # ArduCopter's until 3.4, in thousandths
 
@@ -104,10 +112,8 @@ def _drag(log: Log, dialect: Dialect, fit: DragFit) -> dict[str, float]:
 
 def _curve(log: Log, dialect: Dialect, fits: Fits, findings: Findings) -> dict[str, float]:
     """With the hover throttle that gives the motors the same signal under it."""
-    have, (hover, curve) = (
-        log.vehicle.firmware.parameters,
-        map(findings.estimates.get, ("hover_throttle", "thrust_curve")),
-    )
+    have = log.vehicle.firmware.parameters
+    hover, curve = findings.estimates["hover_throttle"], findings.estimates["thrust_curve"]
     if not (hover and curve and fits.signals):
         return {}
     signal, factor, density_ratio = float(fits.signals.hover[0][findings.stretch]), curve.value, 1.0

@@ -20,10 +20,8 @@ ROUNDS = 4
 SWELL_S = 4.0  # either side: a change of the wind that is slower than this is no gust
 MIN_SWAY_MPS, SWAY_S = 0.35, 2.0  # RMS of the velocity about its mean over twice this. Gusts alone cause less
 MIN_AXIS = 0.3  # the z axis's downward part, as far as it is divided by
-SLOPE, PER_AXIS_SLOPE = (
-    1.5,
-    4.0 / np.pi,
-)  # of the quadratic term over the airspeed, as a mean of all directions
+# Of the quadratic term over the airspeed, as a mean of all directions.
+SLOPE, PER_AXIS_SLOPE = 1.5, 4.0 / np.pi
 
 
 @dataclass(frozen=True)

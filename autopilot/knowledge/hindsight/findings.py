@@ -32,12 +32,11 @@ LAG_S, LAG_SHARE, UNSEEN_DELAY_S = 0.004, 0.1, 0.01  # the last is between the t
 DRAG_SHARE, SPLIT_SHARE = 0.04, 0.08  # of the total; and of that, between linear and quadratic
 BATTERY_SHARE, WIND_MPS = 0.1, 0.1
 
-NO_VELOCITY, NO_OUTPUTS, NO_VOLTAGE = (
-    "a valid velocity estimate",
-    "the motor outputs in the log",
-    "the battery voltage in the log",
-)
-NO_SCALE, TOO_SLOW = "the motors' parameters in the log", "a log at 10 Hz or more"
+NO_VELOCITY = "a valid velocity estimate"
+NO_OUTPUTS = "the motor outputs in the log"
+NO_VOLTAGE = "the battery voltage in the log"
+NO_SCALE = "the motors' parameters in the log"
+TOO_SLOW = "a log at 10 Hz or more"
 DRAG_NAMES = ("drag_per_s", "linear_drag_per_s", "quadratic_drag_per_m", "wind_north_mps", "wind_east_mps")
 
 
@@ -94,18 +93,8 @@ def conclude(fits: Fits, has_scale: bool) -> Findings:
         ):
             estimates[name] = Estimate.around(float(values_mps.mean()), float(sigmas_mps.mean()))
 
-    causes = {
-        "thrust_curve": NO_OUTPUTS
-        if not fits.signals
-        else TOO_SLOW
-        if not is_quick
-        else not has_scale and NO_SCALE,
-        "battery_effect": NO_OUTPUTS if not fits.signals else fits.voltage_v is None and NO_VOLTAGE,
-        "motor_lag_s": not is_quick and TOO_SLOW,
-    } | dict.fromkeys(DRAG_NAMES, not fits.drag and NO_VELOCITY)
-    needs = {
-        name: causes.get(name) or QUANTITIES[name].needs for name, value in estimates.items() if not value
-    }
+    lacks = _lacks(fits, has_scale, is_quick)
+    needs = {name: lacks.get(name, QUANTITIES[name].needs) for name, value in estimates.items() if not value}
     return Findings(estimates, needs, hovers, stretch, wind)
 
 
@@ -121,6 +110,20 @@ def drag_estimates(fit: DragFit, side: float = 0.0) -> Estimates:
     found = map(_estimate, DRAG_NAMES, values, np.hypot(fit.solution.sigma(gradients), forms))
     estimates = dict(zip(DRAG_NAMES, found))
     return estimates if estimates["drag_per_s"] and fit.solution.skill > 0.0 else dict.fromkeys(estimates)
+
+
+def _lacks(fits: Fits, has_scale: bool, is_quick: bool) -> dict[str, str]:
+    """What the log itself lacks for each estimate. Of several things, the last here is named."""
+    lacks = {} if fits.drag else dict.fromkeys(DRAG_NAMES, NO_VELOCITY)
+    if not has_scale:
+        lacks["thrust_curve"] = NO_SCALE
+    if not is_quick:
+        lacks["thrust_curve"] = lacks["motor_lag_s"] = TOO_SLOW
+    if fits.voltage_v is None:
+        lacks["battery_effect"] = NO_VOLTAGE
+    if not fits.signals:
+        lacks["thrust_curve"] = lacks["battery_effect"] = NO_OUTPUTS
+    return lacks
 
 
 def _estimate(name: str, value: float, sigma: float) -> Estimate | None:

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,11 +15,8 @@ from kernels.geometry import quaternion, z_axis
 from kernels.records import Floats
 
 AFTERMATH_S = 20.0  # after a flight, for a fall to end in
-IMPACT_G, IMPACT_SIGMAS, NOISE_S = (
-    2.5,
-    5.0,
-    2.0,
-)  # beyond what the rotors can give, and the vibration before it
+# Beyond what the rotors can give, and the vibration before it.
+IMPACT_G, IMPACT_SIGMAS, NOISE_S = 2.5, 5.0, 2.0
 SPIN_S, MAX_EXPONENT = 0.5, 1.7  # for so long after a high throttle, thrust may be up to this power of it
 MIN_PUSH_MPS = 0.7
 TUMBLE_S = 3.0  # what follows an impact so soon is part of it
@@ -60,72 +58,82 @@ def first_of_each(events: list[Event]) -> list[Event]:
     return kept
 
 
+class _Flight(NamedTuple):
+    """By sample, with its aftermath."""
+
+    samples: Samples
+    times_s: Floats
+    force_g: Floats
+    noise_g: Floats
+    throttle: Floats  # as a share of the usual
+    end_s: float
+
+
 def _in_flight(samples: Samples, landing: int, end_s: float) -> list[Event]:
     times_s, force_g = samples["time_s"].copy(), samples["force_mps2"] / GRAVITY_MPS2
-    thrust_g, throttle = (
-        -force_g[:, 2],
-        samples["throttle"] / max(np.median(samples["throttle"][:landing]), 0.01),
-    )
+    throttle = samples["throttle"] / max(np.median(samples["throttle"][:landing]), 0.01)
     jitters = np.diff(force_g, axis=0, prepend=force_g[:1])
-    noise_g = np.sqrt(
-        np.nan_to_num(
-            window_means(times_s, np.einsum("ni,ni->n", jitters, jitters) / 2.0, -NOISE_S, -0.1)
-        ).clip(0.0)
-    )
+    variances = window_means(times_s, np.einsum("ni,ni->n", jitters, jitters) / 2.0, -NOISE_S, -0.1)
+    noise_g = np.sqrt(np.nan_to_num(variances).clip(0.0))
     noise_g = noise_g.clip(np.median(noise_g[:landing]))  # a log may begin in the air
-    lifts_g = window_means(times_s, thrust_g, -SMOOTHING_S, SMOOTHING_S)
+    flight = _Flight(samples, times_s, force_g, noise_g, throttle, end_s)
 
-    events, watched_s = [], end_s + 1.0  # on the ground, it may be picked up or knocked over
+    losses, watched_s = _thrust_losses(flight)
+    impacts = _impacts(flight, watched_s)
+    losses = [
+        loss for loss in losses if not any(0.0 < loss.time_s - hit.time_s < TUMBLE_S for hit in impacts)
+    ]
+    return losses + impacts + _upsets(flight, impacts)
+
+
+def _thrust_losses(flight: _Flight) -> tuple[list[Event], float]:
+    """Also until when an impact counts: on the ground, it may be picked up or knocked over."""
+    samples, times_s, force_g, noise_g, throttle, end_s = flight
+    lifts_g = window_means(times_s, -force_g[:, 2], -SMOOTHING_S, SMOOTHING_S)
+    events, watched_s = [], end_s + 1.0
     for start, stop in lasting(times_s, np.abs(lifts_g) < FALL_G, FALL_S):
-        is_clear = (
-            lifts_g[start:stop].mean() + FALL_SIGMAS * noise_g[start] / math.sqrt(stop - start) < FALL_G
-        )
-        if is_clear and times_s[start] < watched_s:
-            watched_s = max(watched_s, times_s[stop - 1] + TUMBLE_S)
-            asked, middle = throttle[start:stop].mean(), samples[(start + stop) // 2]
-            climb_mps = -middle["velocity_mps"] @ z_axis(quaternion(middle["attitude"]))
-            inflow_g = INFLOW_SHARE_SPM * max(climb_mps, 0.0)
-            if asked > WANTED_SHARE and asked - inflow_g - lifts_g[start:stop].mean() > WANTED_SHARE - FALL_G:
-                events.append(
-                    Event(times_s[start], "thrust_loss", "Thrust was lost although the throttle asked for it")
-                )
-            elif times_s[stop - 1] > end_s and throttle[start:stop].min() < CUT_SHARE:
-                events.append(Event(times_s[start], "thrust_loss", "The motors were cut in the air"))
+        start_s, lift_g = float(times_s[start]), lifts_g[start:stop].mean()
+        is_clear = lift_g + FALL_SIGMAS * noise_g[start] / math.sqrt(stop - start) < FALL_G
+        if not (is_clear and start_s < watched_s):
+            continue
+        watched_s = max(watched_s, times_s[stop - 1] + TUMBLE_S)
+        asked, middle = throttle[start:stop].mean(), samples[(start + stop) // 2]
+        climb_mps = -middle["velocity_mps"] @ z_axis(quaternion(middle["attitude"]))
+        inflow_g = INFLOW_SHARE_SPM * max(climb_mps, 0.0)
+        if asked > WANTED_SHARE and asked - inflow_g - lift_g > WANTED_SHARE - FALL_G:
+            events.append(Event(start_s, "thrust_loss", "Thrust was lost although the throttle asked for it"))
+        elif times_s[stop - 1] > end_s and throttle[start:stop].min() < CUT_SHARE:
+            events.append(Event(start_s, "thrust_loss", "The motors were cut in the air"))
     is_sinking = (
         (samples["throttle"] > MAX_THROTTLE)
         & (lifts_g < SINKING_G)
         & (samples["velocity_mps"][:, 2] > SINKING_MPS)
     )
     events += _starts(times_s, is_sinking, SINKING_S, "thrust_loss", "Full throttle did not carry the weight")
+    return events, watched_s
 
+
+def _impacts(flight: _Flight, watched_s: float) -> list[Event]:
+    _, times_s, force_g, noise_g, throttle, _ = flight
+    thrust_g, events = -force_g[:, 2], []
     most_g = np.maximum(throttle, window_means(times_s, throttle, -SPIN_S, 0.0)).clip(1.0) ** MAX_EXPONENT
     beyond_g = np.sqrt(force_g[:, 0] ** 2 + force_g[:, 1] ** 2 + (thrust_g - thrust_g.clip(0.0, most_g)) ** 2)
     for row in np.flatnonzero((beyond_g > IMPACT_G + IMPACT_SIGMAS * noise_g) & (times_s < watched_s)):
-        size_mps2 = round(
-            GRAVITY_MPS2 * float(beyond_g[row : np.searchsorted(times_s, times_s[row] + 0.5, "right")].max()),
-            1,
-        )
-        events.append(
-            Event(
-                times_s[row], "impact", f"Impact: {size_mps2:g} m/s² unexplained", {"force_mps2": size_mps2}
-            )
-        )
+        peak_g = float(beyond_g[row : np.searchsorted(times_s, times_s[row] + 0.5, "right")].max())
+        size_mps2 = round(GRAVITY_MPS2 * peak_g, 1)
+        text = f"Impact: {size_mps2:g} m/s² unexplained"
+        events.append(Event(float(times_s[row]), "impact", text, {"force_mps2": size_mps2}))
+    return events
 
-    impacts_s = [event.time_s for event in events if event.kind == "impact"]
-    is_upset = 1.0 - 2.0 * (samples["attitude"][:, 1:3] ** 2).sum(axis=1) < math.cos(math.radians(UPSET_DEG))
-    upsets = _starts(times_s, is_upset & (times_s < end_s), 0.0, "upset", f"Tilted past {UPSET_DEG:g}°")
-    events += [
-        upset
-        for upset in upsets
-        if any(-0.5 < then_s - upset.time_s < UPSET_S for then_s in (*impacts_s, end_s))
-    ]
-    return [
-        Event(float(event.time_s), event.kind, event.text, event.details)
-        for event in events
-        if event.kind != "thrust_loss"
-        or not any(0.0 < event.time_s - hit_s < TUMBLE_S for hit_s in impacts_s)
-    ]
+
+def _upsets(flight: _Flight, impacts: list[Event]) -> list[Event]:
+    """Those that end in an impact, or that end the flight."""
+    cos_tilts = 1.0 - 2.0 * (flight.samples["attitude"][:, 1:3] ** 2).sum(axis=1)
+    is_upset = (cos_tilts < math.cos(math.radians(UPSET_DEG))) & (flight.times_s < flight.end_s)
+    upsets = _starts(flight.times_s, is_upset, 0.0, "upset", f"Tilted past {UPSET_DEG:g}°")
+    ends_s = [*(impact.time_s for impact in impacts), flight.end_s]
+    return [upset for upset in upsets if any(-0.5 < end_s - upset.time_s < UPSET_S for end_s in ends_s)]
 
 
 def _starts(times_s: Floats, flags: Flags, duration_s: float, kind: str, text: str) -> list[Event]:
-    return [Event(times_s[start], kind, text) for start, _ in lasting(times_s, flags, duration_s)]
+    return [Event(float(times_s[start]), kind, text) for start, _ in lasting(times_s, flags, duration_s)]

@@ -24,10 +24,8 @@ from kernels.records import Floats
 MIN_ROWS, MIN_USABLE_S = 12, 2.0
 LEAD_S = 0.5  # before an event, which may have been seen late
 MIN_STEP_SHARE, LOSS_SHARE = 0.08, 0.3  # of the weight
-AIRFLOW_SHARES_SPM = (
-    0.04,
-    0.015,
-)  # added to that least step, as the airflow changes along and across the thrust
+# Added to that least step, as the airflow changes along and across the thrust.
+AIRFLOW_SHARES_SPM = (0.04, 0.015)
 PAYLOAD_S = 30.0  # either side, over which it has to hold
 USUAL_EXPONENT, MAX_EXPONENT_DOUBT = (1.5, 0.3), 0.15
 
