@@ -222,8 +222,9 @@ def test_learn_adds_each_log_to_the_saved_knowledge(run, tmp_path):
     status, _, error = run("learn", log, "--save")
     assert (status, "needs --name" in error) == (2, True)
     flown_s = []
-    for _ in range(2):
-        status, result, _ = run("learn", log, "--save", "--name", "iris", "--knowledge", "kept", "--json")
+    (another := tmp_path / "another.tlog").write_bytes(log.read_bytes()[:-1])  # a log is taken only once
+    for each in (log, another):
+        status, result, _ = run("learn", each, "--save", "--name", "iris", "--knowledge", "kept", "--json")
         assert (status, result["knowledge"]) == (0, str(tmp_path / "kept" / "iris.npz"))
         flown_s.append(Slot(tmp_path / "kept" / "iris.npz", "ArduCopter").load().flown_s)
     assert flown_s == pytest.approx([result["flown_s"], 2 * result["flown_s"]], rel=0.1)
