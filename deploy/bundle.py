@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import shutil
 import tarfile
 from collections.abc import Callable
@@ -37,6 +38,8 @@ def build(name: str, cache: Path, folder: Path, tell: Callable[[str], None]) -> 
         raise BuildFailed(f"a bundle is built on Debian 12, and this machine lacks {', '.join(lacking)}")
     if not (SOURCE / "autopilot/cockpit/page/three").is_dir():
         raise BuildFailed("this copy was built without three.js: install npm, and then this package again")
+    if not os.access(folder, os.W_OK):
+        raise BuildFailed(f"cannot write the archive in {folder}")
     tell("Fetching and unpacking the packages")
     files = fetch(board.processor, cache / name / "downloads")
     for path in (*root.glob("*"), *root.glob("packages/*")):

@@ -1,6 +1,7 @@
 """Commands for a companion board: bundle, selftest and serve."""
 
 import os
+import time
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from autopilot.cli.vehicle import link_settings
 from autopilot.errors import BadInput, FlightFailed
 from deploy.boards import BOARDS
 
-RUN_SHARE = 0.25  # of the room for recordings, at which a run ends. As much again is kept free for its flight
+RETRY_RECORDING_S = 600.0  # the least length of a run whose recording has stopped
 
 
 @click.command()
@@ -94,10 +95,10 @@ def serve(
 ) -> None:
     """What a board's service runs. It never arms by itself, and never takes over a flight.
 
-    It ends when its recording is large and the vehicle is disarmed, for the service to start it again.
+    It ends when its recording is large or has stopped, and the vehicle is disarmed, for the service to start it again.
     """
     from autopilot.cli.dashboard import stand_by
-    from autopilot.drivers.archive import next_run, size_bytes
+    from autopilot.drivers.archive import next_run
     from autopilot.drivers.live import LiveFlight
     from autopilot.drivers.shelf import Shelf
     from autopilot.mission.plan import check_take_off
@@ -112,19 +113,27 @@ def serve(
     endpoint, settings, key = link_settings(site=load_site(site), watch_only=not standby, **link)
     if standby:
         check_take_off(settings.site, height_m)
-    run_bytes = round(RUN_SHARE * recordings_mb * 1e6)
-    run = next_run(out, recordings_mb * 10**6 - 2 * run_bytes)
     shelf = Shelf.open(knowledge, name) if remember else None
+    retry_s = time.monotonic() + RETRY_RECORDING_S
 
-    def end_if_full() -> None:
+    def end_if_due() -> None:
         is_needed = standby and (flight.status.armed or flight.status.phase != Phase.IDLE)
-        if not is_needed and size_bytes(run) > run_bytes:
+        if not is_needed and (run.is_due or (flight.recording_stopped and time.monotonic() > retry_s)):
             flight.leave()
 
-    with (
-        cockpit.opened(page, height_m=height_m, read_only=not standby) as line,
-        LiveFlight(endpoint, settings, run, key, shelf, line, real_time=True) as flight,
-    ):
-        stand_by(flight, end_if_full)
+    # The port first: a second service has to fail before it deletes anything.
+    with cockpit.opened(page, height_m=height_m, read_only=not standby) as line:
+        run = next_run(out, recordings_mb * 10**6)
+        with LiveFlight(
+            endpoint,
+            settings,
+            run.folder,
+            key,
+            shelf,
+            line,
+            real_time=True,
+            max_file_bytes=run.max_file_bytes,
+        ) as flight:
+            stand_by(flight, end_if_due)
     if flight.failure:
         raise FlightFailed(flight.failure)

@@ -10,7 +10,7 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any, Self, cast
 
-from autopilot.drivers.processes import hurry, start
+from autopilot.drivers.processes import hurry, limit_files, start
 from autopilot.drivers.recording import SUFFIX, reserve
 from autopilot.drivers.shelf import Shelf
 from autopilot.errors import NEVER_FLEW, FlightFailed
@@ -34,11 +34,13 @@ class LiveFlight:
         shelf: Shelf | None = None,
         cockpit: socket.socket | None = None,
         real_time: bool = False,
+        max_file_bytes: int | None = None,
     ) -> None:
         self.status = Status(Phase.STARTING, {})
         self.events: list[Event] = []
         self.recording = reserve(folder, "watch" if settings.watch_only else "flight")
-        self._endpoint, self._real_time = endpoint, real_time
+        self.recording_stopped = False
+        self._endpoint, self._real_time, self._max_file_bytes = endpoint, real_time, max_file_bytes
         self._submitted = 0
         self._trouble: str | None = None
         self._error: Exception | None = None
@@ -163,9 +165,12 @@ class LiveFlight:
             self._trouble = news
         else:
             if self.status.phase == Phase.STARTING:  # the kernels are ready: now connect
+                if self._max_file_bytes:
+                    limit_files(self.loop_process, self._max_file_bytes)
                 self._supervisor_channel.send(self._start_with[0])
                 self._loop_channel.send(self._start_with[1])
                 if self._real_time:
                     hurry(self.loop_process, self.supervisor_process)
             self.events += news[1]
+            self.recording_stopped |= any(event.kind == "recording_stopped" for event in news[1])
             self.status = news[0]

@@ -1,6 +1,7 @@
 """Starts one of our modules as a process that a Ctrl-C does not reach."""
 
 import os
+import resource
 import socket
 import subprocess
 import sys
@@ -33,3 +34,9 @@ def hurry(*processes: subprocess.Popen[bytes]) -> None:
             os.sched_setscheduler(
                 process.pid, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(priority)
             )
+
+
+def limit_files(process: subprocess.Popen[bytes], max_bytes: int) -> None:
+    """A write that would make a file larger fails, as on a full disk."""
+    with suppress(OSError):  # it has ended, or has a lower limit already
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (max_bytes, max_bytes))

@@ -16,6 +16,7 @@ from deploy.boards import BOARDS
 from deploy.bundle import copy_board_files, pack
 from deploy.packages import BuildFailed, Pin, fetch, read_pins
 from deploy.pin import NOT_FROM_PYPI
+from tests.autopilot.serving import wait_for
 
 RC_LOCAL = "#!/bin/sh -e\nstart-wifi\nexit 0\n"
 
@@ -25,37 +26,48 @@ class Board:
         self.folder, self.root, self.tools = folder, folder / "root", folder / "tools"
         (self.root / "etc").mkdir(parents=True)
         (self.root / "etc/rc.local").write_text(RC_LOCAL)
+        (self.root / "run").mkdir()
         self.tools.mkdir()
+        self.variables = os.environ | {
+            "DESTDIR": str(self.root),
+            "PATH": f"{self.tools}:{os.environ['PATH']}",
+        }
         self.settings = self.root / "etc/autopilot-learner/autopilot.toml"
         self.cut_power_at(None)
 
     def cut_power_at(self, count):
         """The script dies at this call of `sync`, each of which comes just before or after a rename."""
         (calls := self.tools / "calls").write_text("")
-        script = f'#!/bin/sh\necho >>{calls}\n[ "$(wc -l <{calls})" != {count} ] || kill -KILL 0\n'
-        (self.tools / "sync").write_text(script)
-        (self.tools / "sync").chmod(0o755)
+        self.add_tool("sync", f'echo >>{calls}\n[ "$(wc -l <{calls})" != {count} ] || kill -KILL 0')
 
-    def unpacked(self, version, board="snapdragon-flight", status=0):
+    def add_tool(self, name, script):
+        (self.tools / name).write_text(f"#!/bin/sh\n{script}\n")
+        (self.tools / name).chmod(0o755)
+
+    def unpacked(self, version, board="snapdragon-flight", status=0, serving=None):
         (tree := self.folder / version).mkdir()
         copy_board_files(BOARDS[board], tree)
+        echo = f'echo {version} "$XDG_CONFIG_HOME" "$@"'
         (tree / "bin/python").write_text(
-            f'#!/bin/sh\necho {version} "$XDG_CONFIG_HOME" "$@"\nexit {status}\n'
+            f"#!/bin/sh\ncase $4 in serve) {serving or echo} ;; *) {echo} ;; esac\nexit {status}\n"
         )
         with tarfile.open(pack(tree, self.folder, "bundle")) as archive:
             subprocess.run(["tar", "xf", archive.name], cwd=self.folder, check=True)
             return self.folder / archive.getnames()[0]
 
     def install(self, bundle, *arguments):
-        variables = os.environ | {"DESTDIR": str(self.root), "PATH": f"{self.tools}:{os.environ['PATH']}"}
         command = [bundle / "install.sh", *arguments]
-        return subprocess.run(command, env=variables, capture_output=True, text=True, start_new_session=True)
+        return subprocess.run(
+            command, env=self.variables, capture_output=True, text=True, start_new_session=True
+        )
+
+    def service(self, *arguments):
+        command = [self.root / "opt/autopilot-learner/current/bin/service", *arguments]
+        return subprocess.check_output(command, env=self.variables, text=True, timeout=10)
 
     def runs(self):
         """What the service would."""
-        return subprocess.check_output(
-            self.root / "opt/autopilot-learner/current/bin/service", text=True
-        ).split()
+        return self.service().split()
 
 
 @pytest.fixture
@@ -90,7 +102,7 @@ def test_upgrade_and_roll_back_keep_the_configuration_and_the_knowledge(board):
     assert (board.settings.read_text(), learned.exists()) == ("mine", True)
     assert len(list((board.root / "opt/autopilot-learner").iterdir())) == 3  # two versions and the link
     shebang, started, *rest = (board.root / "etc/rc.local").read_text().splitlines()
-    assert ([shebang, *rest], "service --forever" in started) == (RC_LOCAL.splitlines(), True)
+    assert ([shebang, *rest], "service --start" in started) == (RC_LOCAL.splitlines(), True)
     assert subprocess.check_output([board.root / "usr/local/bin/autopilot"]).startswith(b"one ")
 
 
@@ -100,7 +112,7 @@ def test_an_upgrade_that_is_cut_off_leaves_a_whole_version_and_can_be_run_again(
     board.install(one)
     board.cut_power_at(count)
     assert board.install(two).returncode < 0
-    assert board.runs()[0] == ("one" if count < 5 else "two")
+    assert board.runs()[0] == ("one" if count < 6 else "two")
     board.cut_power_at(None)
     assert (board.install(two).returncode, board.runs()[0]) == (0, "two")
     assert (board.install(two, "--roll-back").returncode, board.runs()[0]) == (0, "one")
@@ -112,6 +124,19 @@ def test_a_bundle_that_is_damaged_or_fails_its_self_test_changes_nothing(board):
     assert "damaged" in board.install(damaged).stderr
     assert "self-test failed" in board.install(board.unpacked("three", status=1)).stderr
     assert board.runs()[0] == "one"
+    assert len(list((board.root / "opt/autopilot-learner").iterdir())) == 2  # and takes no room
+
+
+def test_without_systemd_one_service_runs_and_a_stop_waits_for_its_landing(board):
+    log = board.folder / "log"
+    flight = "trap 'sleep 0.2; echo landed; exit' TERM; echo flying; while :; do sleep 0.05; done"
+    board.install(board.unpacked("one", serving=flight))
+    board.add_tool("logger", f"cat >>{log}")
+    for _ in range(2):
+        board.service("--start")
+        wait_for(lambda: log.exists() and log.read_text(), 10)
+    board.service("--stop")
+    assert [word for word in log.read_text().split() if word != "Terminated"] == ["flying", "landed"]
 
 
 @pytest.mark.parametrize("name", BOARDS)

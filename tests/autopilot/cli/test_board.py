@@ -1,6 +1,8 @@
 """The self-test, and what a board's service runs."""
 
 import json
+import shutil
+from types import SimpleNamespace
 
 import pytest
 
@@ -30,12 +32,32 @@ def test_the_self_test_notices_a_wrong_kernel_and_a_slow_board(monkeypatch, caps
     ]
 
 
+def record(folder, size_bytes, most_bytes):
+    (run := next_run(folder, most_bytes).folder).mkdir()
+    with (run / "flight.tlog").open("wb") as file:
+        file.truncate(size_bytes)
+
+
+def endings(folder):
+    return sorted(path.name[-2:] for path in folder.iterdir())
+
+
 def test_the_oldest_runs_make_room_and_nothing_else_is_deleted(tmp_path):
     (tmp_path / "mine.tlog").write_bytes(bytes(500))
     for _ in range(5):
-        (run := next_run(tmp_path, most_bytes=250)).mkdir()
-        (run / "flight.tlog").write_bytes(bytes(100))
-    assert sorted(path.name[-2:] for path in tmp_path.iterdir()) == ["03", "04", "05", "og"]
+        record(tmp_path, 100, most_bytes=500)
+    assert endings(tmp_path) == ["03", "04", "05", "og"]
+    for size_bytes in (400, 0, 0):  # a long flight, and then starts that fail
+        record(tmp_path, size_bytes, most_bytes=500)
+    assert endings(tmp_path) == ["06", "08", "og"]
+
+
+def test_recordings_give_way_on_a_disk_that_is_nearly_full(tmp_path, monkeypatch):
+    for _ in range(4):
+        record(tmp_path, 100 * 10**6, most_bytes=2 * 10**9)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    assert next_run(tmp_path, 2 * 10**9).room_bytes == 350 * 10**6
+    assert endings(tmp_path) == ["04"]
 
 
 @live
