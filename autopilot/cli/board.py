@@ -95,7 +95,8 @@ def serve(
 ) -> None:
     """What a board's service runs. It never arms by itself, and never takes over a flight.
 
-    It ends when its recording is large or has stopped, and the vehicle is disarmed, for the service to start it again.
+    It ends when its recording is large or has stopped, for the service to start it again. In standby that
+    waits until the vehicle is disarmed.
     """
     from autopilot.cli.dashboard import stand_by
     from autopilot.drivers.archive import next_run

@@ -71,7 +71,7 @@ start_at_boot() {
     elif ! grep -qsF "$start" "$top/etc/rc.local"; then
         [ -s "$top/etc/rc.local" ] || echo '#!/bin/sh' | put "$top/etc/rc.local" 755
         # Near the top, since the file usually ends with `exit 0`.
-        lines=$(awk -v start="$start" 'NR == 1 { $0 = /^#!/ ? $0 RS start : start RS $0 } 1' "$top/etc/rc.local")
+        lines=$(awk -v start="$start" 'NR == 1 { $0 = ($0 ~ /^#!/) ? $0 RS start : start RS $0 } 1' "$top/etc/rc.local")
         printf '%s\n' "$lines" | put "$(readlink -f "$top/etc/rc.local")" 755
     fi
 }

@@ -6,7 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from autopilot.cli import main
+from autopilot.cli import board, main
+from autopilot.drivers import archive
 from autopilot.drivers.archive import next_run
 from autopilot.trials import selftest
 from kernels import SlidingWindowRegressor
@@ -61,8 +62,12 @@ def test_recordings_give_way_on_a_disk_that_is_nearly_full(tmp_path, monkeypatch
 
 
 @live
-@pytest.mark.parametrize("standby", ["false", "true"])
-def test_the_service_never_arms_and_ends_when_its_recording_is_large(tmp_path, standby):
+@pytest.mark.parametrize(("standby", "file_share"), [("false", 0.2), ("true", archive.FILE_SHARE)])
+def test_the_service_never_arms_and_ends_when_its_recording_is_large_or_has_stopped(
+    tmp_path, monkeypatch, standby, file_share
+):
+    monkeypatch.setattr(archive, "FILE_SHARE", file_share)
+    monkeypatch.setattr(board, "RETRY_RECORDING_S", 0.0)
     with served(speed=6) as server:
         lines = (
             f'url = "{server.url}"',
@@ -74,7 +79,8 @@ def test_the_service_never_arms_and_ends_when_its_recording_is_large(tmp_path, s
         )
         (path := tmp_path / "autopilot.toml").write_text("\n".join(lines))
         assert main(["serve", "--config", str(path), "--speed=6"]) == 0
-    assert 250e3 < sum(file.stat().st_size for file in tmp_path.glob("kept/run-00000001/*")) < 500e3
+    (tlog,) = tmp_path.glob("kept/run-00000001/*.tlog")
+    assert 200e3 <= tlog.stat().st_size <= file_share * 1e6
     assert not [
         m for m in server.heard if m.get_type().startswith("SET_") or getattr(m, "command", 0) in (176, 400)
     ]
