@@ -92,6 +92,8 @@ install() {
         # Not -a: root must not run what the user who unpacked it can change.
         cp -RP "$here" "$versions/partial" 2>/dev/null ||
             fail "$versions has no room for $(du -sm "$here" | cut -f1) MB; nothing has changed"
+        # A damaged version that is mended keeps its way back.
+        if before=$(readlink "$versions/$name/previous"); then ln -sfn "$before" "$versions/partial/previous"; fi
         sync
         rm -rf "${versions:?}/$name"
         mv "$versions/partial" "$versions/$name"

@@ -127,6 +127,14 @@ def test_a_bundle_that_is_damaged_or_fails_its_self_test_changes_nothing(board):
     assert len(list((board.root / "opt/autopilot-learner").iterdir())) == 2  # and takes no room
 
 
+def test_installing_again_mends_a_damaged_version_and_keeps_the_one_before(board):
+    board.install(board.unpacked("one"))
+    board.install(two := board.unpacked("two"))
+    (board.root / "opt/autopilot-learner/current/bin/python").write_text("")
+    assert (board.install(two).returncode, board.runs()[0]) == (0, "two")
+    assert (board.install(two, "--roll-back").returncode, board.runs()[0]) == (0, "one")
+
+
 def test_without_systemd_one_service_runs_and_a_stop_waits_for_its_landing(board):
     log = board.folder / "log"
     flight = "trap 'sleep 0.2; echo landed; exit' TERM; echo flying; while :; do sleep 0.05; done"
