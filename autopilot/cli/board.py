@@ -73,9 +73,7 @@ def selftest(untimed: bool, as_json: bool) -> int:
     show_default=True,
     help="The oldest recordings are deleted to keep within this.",
 )
-@click.option(
-    "--height", "height_m", type=float, default=5.0, show_default=True, help="Of a take-off, in metres."
-)
+@options.height("Of a take-off")
 @options.site
 @cockpit.options("Serve the cockpit's page.")
 @cockpit.pilot_timeout
@@ -88,9 +86,6 @@ def serve(
     height_m: float,
     site: Path | None,
     out: Path,
-    name: str | None,
-    knowledge: Path | None,
-    remember: bool,
     **link: Any,
 ) -> None:
     """What a board's service runs. It never arms by itself, and never takes over a flight.
@@ -101,12 +96,11 @@ def serve(
     from autopilot.cli.dashboard import stand_by
     from autopilot.drivers.archive import next_run
     from autopilot.drivers.live import LiveFlight
-    from autopilot.drivers.shelf import Shelf
     from autopilot.mission.plan import check_take_off
     from autopilot.mission.site import load_site
     from autopilot.status import Phase
 
-    page = cockpit.take(link)
+    page, shelf = cockpit.take(link), options.take_shelf(link)
     if standby and not page:
         raise BadInput("standby needs the cockpit")
     if not standby:
@@ -114,7 +108,6 @@ def serve(
     endpoint, settings, key = link_settings(site=load_site(site), watch_only=not standby, **link)
     if standby:
         check_take_off(settings.site, height_m)
-    shelf = Shelf.open(knowledge, name) if remember else None
     retry_s = time.monotonic() + RETRY_RECORDING_S
 
     def end_if_due() -> None:
