@@ -41,11 +41,6 @@ def find_route(space: Space, start_m: ArrayLike, end_m: ArrayLike, margin_m: flo
     return finished(search_route(space, start_m, end_m, margin_m))
 
 
-def clear_spot(space: Space, near_m: ArrayLike, margin_m: float) -> tuple[float, float] | None:
-    """`search_spot`, all at once."""
-    return finished(search_spot(space, near_m, margin_m))
-
-
 def finished(search: Search[Result]) -> Result:
     while True:
         try:

@@ -8,7 +8,7 @@ import pytest
 from matplotlib.path import Path as Polygon
 
 from autopilot.mission.plan import check_route
-from autopilot.mission.routes import clear_spot, find_route, search_route
+from autopilot.mission.routes import find_route, finished, search_route, search_spot
 from autopilot.mission.space import Space, Zone
 
 SQUARE = [(-20, -20), (-20, 20), (20, 20), (20, -20)]
@@ -96,7 +96,7 @@ def test_a_spot_is_clear_and_nearer_than_any_on_a_grid(seed):
     random = np.random.default_rng(seed)
     space, points = random_space(random), grid(0.4, 0.0)
     near = (*random.uniform(-25, 25, 2), 30.0)
-    spot = clear_spot(space, near, 1.5)
+    spot = finished(search_spot(space, near, 1.5))
     assert room_m(space, np.array([(*spot, 0.0)]))[0] > 1.5 - 1e-6
     zones = replace(space, boxes_m=space.boxes_m[:0])  # whose corners are cut square
     free = points[(room_m(space, points) > 1.52) & (room_m(zones, points) > 1.52 * 2**0.5)]
@@ -105,9 +105,9 @@ def test_a_spot_is_clear_and_nearer_than_any_on_a_grid(seed):
 
 def test_a_roof_matters_only_to_a_descent_from_above_it():
     space = space_of([((-3, -5, 8), (4, 5, 9))])
-    assert clear_spot(space, (0, 0, 6), 1.5) == (0, 0)
-    assert clear_spot(space, (0, 0, 12), 1.5) == pytest.approx((-4.5, 0), abs=0.02)
-    assert clear_spot(space, (0, 0, 12), 16) is None
+    assert finished(search_spot(space, (0, 0, 6), 1.5)) == (0, 0)
+    assert finished(search_spot(space, (0, 0, 12), 1.5)) == pytest.approx((-4.5, 0), abs=0.02)
+    assert finished(search_spot(space, (0, 0, 12), 16)) is None
 
 
 @pytest.mark.parametrize(("top_m", "room"), [(8, 2.0), (12.6, 1.2), (14.2, None)])
