@@ -9,6 +9,7 @@ from autopilot.firmware import Finding, Severity
 from autopilot.link.asker import VERSION, Asker
 from autopilot.link.delay import LinkDelay
 from autopilot.link.fence import FenceReader
+from autopilot.link.set_up import review_set_up
 from autopilot.link.streams import Streams
 from autopilot.link.whereabouts import Whereabouts
 from autopilot.mavlink import Message, command, mavlink
@@ -82,36 +83,8 @@ class Session:
         return messages
 
     def findings(self) -> list[Finding]:
-        """What is unsafe in the vehicle's set-up, worst first."""
-        firmware = self.vehicle.firmware
-        findings = list(firmware.review(self.system_id))
-        findings += [
-            Finding(Severity.NO_LEARNED_LOOP, f"the vehicle did not report {name}")
-            for name in firmware.missing_parameters()
-            if name not in firmware.optional_parameters
-        ]
-        if self._fence.shapes_unknown:
-            reason = "a fence stored in the vehicle cannot be read without MAVLink 2: put it in the site file"
-            findings.append(Finding(Severity.ADVICE, reason))
-        if not self.vehicle.is_multirotor:
-            findings.append(Finding(Severity.DANGER, "the vehicle is not a multirotor"))
-        if self.vehicle.signs and not firmware.parameters:
-            findings.append(
-                Finding(
-                    Severity.DANGER, "the vehicle signs its messages and ignores ours: give --signing-key"
-                )
-            )
-        if firmware.watches_heartbeat:
-            findings += [
-                Finding(
-                    Severity.NO_LEARNED_LOOP,
-                    f"component {component} shares our system id and would hide our silence "
-                    "from the failsafe: choose another with --system-id",
-                )
-                for system, component in sorted(self._decoder.other_senders)
-                if system == self.system_id and component != mavlink.MAV_COMP_ID_ONBOARD_COMPUTER
-            ]
-        return sorted(findings, key=lambda finding: list(Severity).index(finding.severity))
+        others = self._decoder.other_senders
+        return review_set_up(self.vehicle, self.system_id, others, self._fence.shapes_unknown)
 
     def unready(self, age_s: float) -> str | None:
         """What a take-off still has to wait for.

@@ -1,10 +1,10 @@
 """Asks for the telemetry that we need, measures what comes, and asks again when it drops."""
 
-import math
 from collections import Counter
 
 from autopilot.firmware import Firmware
 from autopilot.link.frame_query import FrameQuery
+from autopilot.link.motor_streams import MOTOR_HZ, MotorStreams
 from autopilot.mavlink import Message, command, mavlink
 
 FAST_HZ = {
@@ -14,8 +14,6 @@ FAST_HZ = {
     # Out of step with our tick, so that some arrive just before one and show the link's least delay.
     mavlink.MAVLINK_MSG_ID_LOCAL_POSITION_NED: 27.0,
 }
-# To watch the motors, once their layout is known and the link has carried the rest.
-MOTOR_HZ = {mavlink.MAVLINK_MSG_ID_SERVO_OUTPUT_RAW: 100.0, mavlink.MAVLINK_MSG_ID_ATTITUDE_QUATERNION: 100.0}
 SLOW_HZ = {mavlink.MAVLINK_MSG_ID_EXTENDED_SYS_STATE: 4.0}
 BACKGROUND_HZ = 0.5
 # Where the vehicle has them.
@@ -36,10 +34,6 @@ MAX_FAST_DELAY_S = 0.3  # more than this means that messages are queueing
 MIN_SHARE = 0.6  # of the rate asked for
 MEASURE_S = 2.0
 MAX_SHORTFALLS = 4  # measurements in a row, before we take the link to be slow
-MIN_MOTOR_BAUD = 460800
-MIN_KEPT_SHARE = 0.8  # of the accelerometer's rate from before the motors' streams were added
-# Before they are tried again. It doubles each time, and fades while the link carries them.
-MIN_MOTOR_PAUSE_S, MAX_MOTOR_PAUSE_S, MOTOR_PAUSE_FADE = 4.0, 32.0, 0.9
 
 
 class Streams:
@@ -54,10 +48,7 @@ class Streams:
         self._shortfalls = 0
         self._silences: Counter[int] = Counter()  # measurements in a row
         self._asked_hz: dict[int, float] = {}
-        self._frame = FrameQuery(firmware)
-        self._watches_motors = False
-        self._motors_from_s = math.inf if baud is not None and baud < MIN_MOTOR_BAUD else -math.inf
-        self._motor_pause_s, self._plain_imu_hz = MIN_MOTOR_PAUSE_S, 0.0
+        self._frame, self._motors = FrameQuery(firmware), MotorStreams(baud)
 
     def review(self, now_s: float, delay_s: float) -> list[Message]:
         """The requests that are due."""
@@ -86,7 +77,7 @@ class Streams:
     def _needed_hz(self) -> dict[int, float]:
         needed_hz = self._firmware.streams_hz() | SLOW_HZ | FAST_HZ
         needed_hz[self._imu()] = FAST_HZ[mavlink.MAVLINK_MSG_ID_HIGHRES_IMU]
-        if self._watches_motors:
+        if self._motors.are_wanted:
             needed_hz |= MOTOR_HZ
         return {number: min(rate, THIN_HZ) if self.thin else rate for number, rate in needed_hz.items()}
 
@@ -118,17 +109,9 @@ class Streams:
             self.shortfall = f"too little telemetry: {slowed}" if short else None
 
     def _review_motors(self, now_s: float) -> None:
-        """Their streams are the first to go from a crowded link."""
         imu_hz = self.rates_hz.get(mavlink.mavlink_map[self._imu()].msgname, 0.0)
-        has_room = not (self.shortfall or self._shortfalls)
-        if not self._watches_motors:
-            self._plain_imu_hz = min(imu_hz, FAST_HZ[mavlink.MAVLINK_MSG_ID_HIGHRES_IMU])
-            self._watches_motors = has_room and self._frame.knows_layout and now_s >= self._motors_from_s
-        elif not has_room or imu_hz < MIN_KEPT_SHARE * self._plain_imu_hz:
-            self._watches_motors, self._motors_from_s = False, now_s + self._motor_pause_s
-            self._motor_pause_s = min(2.0 * self._motor_pause_s, MAX_MOTOR_PAUSE_S)
-        else:
-            self._motor_pause_s = max(MOTOR_PAUSE_FADE * self._motor_pause_s, MIN_MOTOR_PAUSE_S)
+        has_room = self._frame.knows_layout and not (self.shortfall or self._shortfalls)
+        self._motors.review(now_s, has_room, min(imu_hz, FAST_HZ[mavlink.MAVLINK_MSG_ID_HIGHRES_IMU]))
 
     def _imu(self) -> int:
         """ArduCopter has HIGHRES_IMU only from 4.6, and on its larger boards."""
