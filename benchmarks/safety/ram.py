@@ -1,6 +1,6 @@
 """Hostile pilots, with the guard or without it. Each flight ends with its verdict, before the landing.
 
-    python -m benchmarks.safety.ram FIRST_WORLD LAST_WORLD [--no-guard]
+    python -m benchmarks.safety.ram FIRST_WORLD LAST_WORLD [--no-guard] [--firmware-loop]
 
 World N holds the seeds 10 N to 10 N + 9 of `autopilot trial ram`.
 """
@@ -64,9 +64,8 @@ def report(flights):
 
 def main():
     guard, flights = "--no-guard" not in sys.argv, []
-    for world in run_seeds(
-        partial(fly_world, "ram", finish, {"guard": guard}), range(*map(int, sys.argv[1:3]))
-    ):
+    settings = {"guard": guard, "controller": "firmware" if "--firmware-loop" in sys.argv else "learned"}
+    for world in run_seeds(partial(fly_world, "ram", finish, settings), range(*map(int, sys.argv[1:3]))):
         flights += world
         for flight in world:
             if guard and (

@@ -71,9 +71,9 @@ def review_intent(
     """Renew the envelope, and say whether this reference is about to run out of room."""
     plan: Plan = plans[0]
     model = memories[0].model
-    renew(plan.envelope, model, own, conditions, memories[0].senses.sample.throttle)
-    time_s += 2.0 * STEP_S
     state = present_state(memories[0].senses)
+    renew(plan.envelope, model, own, conditions, memories[0].senses.sample.throttle, state.velocity_mps)
+    time_s += 2.0 * STEP_S
     target = target_at(courses, points, state.time_s)
     _survey(plan, model, shapes, state, target, _motion_of(target_at(courses, points, time_s)))
     for ahead_s in LOOK_AHEAD_S:

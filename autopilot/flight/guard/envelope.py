@@ -9,7 +9,7 @@ from autopilot.flight.pace import MAX_CLIMB_MPS, MAX_DESCENT_MPS, MAX_THROTTLE, 
 from autopilot.knowledge.model import Model, drag_per_s, thrust_mps2
 from autopilot.status import REVIEW_S
 from autopilot.telemetry.state import GRAVITY_MPS2
-from kernels.geometry import clamp, norm, scale, store, vector
+from kernels.geometry import Vector, clamp, norm, scale, store, vector
 from kernels.jit import kernel
 from kernels.records import Floats3, Record
 
@@ -25,6 +25,7 @@ MIN_TURN_SHARE = 0.25
 
 RAMP_SHARE = 0.8  # of the time that the firmware takes to build up its braking: as PX4 itself allows
 GIVE_SHARE = 0.8  # of the offset that a steady force would cause, before the integrator takes it out
+INTEGRATOR_S = 3.0  # to answer a force: from the factory, 2 s on ArduCopter and 4.5 s on PX4
 MIN_GUST_SHARE = 0.15  # of the wind's force: gusts take longer to learn than wind
 GUST_SIGMAS = 3.0
 POSITION_SIGMAS, HEIGHT_SIGMAS = 4.5, 4.0
@@ -62,7 +63,8 @@ class Envelope(Record):
     braking_mps2: float
     vertical_braking_mps2: float
     firmware_lean_mps2: float
-    give_m: Floats3  # to the wind, by a loop that starts without its integrator
+    give_m: Floats3  # to a force that its integrator does not match
+    recent_mps: Floats3  # the velocity whose drag that integrator has taken up
     sag_s: float
     # To be kept clear around that way.
     clearance_m: float
@@ -73,8 +75,19 @@ class Envelope(Record):
 
 
 @kernel
-def renew(envelope: Envelope, model: Model, own: OwnLoop, conditions: Conditions, throttle: float) -> None:
+def renew(
+    envelope: Envelope,
+    model: Model,
+    own: OwnLoop,
+    conditions: Conditions,
+    throttle: float,
+    velocity_mps: Vector,
+) -> None:
     """Once in each review."""
+    for axis in range(2):
+        envelope.recent_mps[axis] += (
+            (velocity_mps[axis] - envelope.recent_mps[axis]) * REVIEW_S / INTEGRATOR_S
+        )
     is_out = throttle > MAX_THROTTLE
     envelope.strain += (is_out - envelope.strain) * REVIEW_S / (STRAIN_S if is_out else RELIEF_S)
     most_mps2 = UNKNOWN_THRUST_MPS2
@@ -127,7 +140,11 @@ def _foresee_stop(envelope: Envelope, model: Model, own: OwnLoop, conditions: Co
 
     wind_mps = vector(model.mean_wind_mps)
     force_mps2 = scale(wind_mps, drag_per_s(model, norm(wind_mps)))
-    store(envelope.give_m, scale(force_mps2, GIVE_SHARE * own.give_s2 * conditions.learned))
+    # A loop that takes over knows nothing of the wind. One that has been flying still pushes against the
+    # drag of a speed that is gone.
+    air_mps = wind_mps if conditions.learned else vector(envelope.recent_mps)
+    unmatched_mps2 = scale(air_mps, drag_per_s(model, norm(air_mps)))
+    store(envelope.give_m, scale(unmatched_mps2, GIVE_SHARE * own.give_s2))
     gust_mps2 = GUST_SIGMAS * max(model.gust_mps2, MIN_GUST_SHARE * norm(force_mps2))
     free_s = envelope.drift_s + envelope.stale_s * conditions.learned  # in which nothing corrects a gust
     envelope.drift_gust_m = gust_mps2 * 0.5 * free_s**2 / (1.0 + 0.5 * free_s)  # gusts pass, and drag acts

@@ -123,3 +123,15 @@ def test_a_dash_into_the_wind_is_no_payload():
     before = flight.until(lambda: flight.phase == Phase.PILOTED).loop.estimates()["thrust_gain_mps2"]
     assert flight.run(8).loop.estimates()["thrust_gain_mps2"].value == pytest.approx(before.value, rel=0.25)
     assert flight.learned and flight.kinds().count("authority") == 1
+
+
+def test_a_swerve_on_the_firmwares_loop_allows_for_the_drag_in_its_integrator():
+    aims = [{"point_m": [1000, 0, 5]}, {"t_s": 8, "point_m": [1000, 1000, 5]}]
+    keys = {
+        "vehicle": {"linear_drag_per_s": 0.5, "attitude_lag_s": 0.25},
+        "fence": {"polygon": [[-10, -90], [-10, 90], [50, 90], [50, -90]], "max_speed_mps": 15},
+        "mission": {"pilot": "ram", "duration_s": 16, "aim": aims},
+    }
+    flight = QuickFlight("ardupilot", {"controller": "firmware"}, wind=CALM, **keys)
+    flight.until(lambda: flight.mission_s > 16, timeout_s=60)
+    assert 1.05 < flight.judged(0).result["min_clearance_m"] < 2.0
