@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,7 +31,7 @@ class Samples(NamedTuple):
 def read_samples(path: Path, target: str, features: Sequence[str], decimal: str | None) -> Samples:
     """Without `features`, every other named column that holds numbers is one."""
     with open_sheet(path, [target.strip()], MAX_BYTES) as sheet:
-        if len(sheet.rows) < 2:
+        if len(sheet) < 2:
             raise ValueError("a fit needs at least two rows")
         _refuse_summary(sheet)
         output, ignored = sheet.column(target.strip()), list[str]()
@@ -55,7 +56,7 @@ def read_samples(path: Path, target: str, features: Sequence[str], decimal: str 
         roundings = (sheet.rounding(column, decimal) for column in (*inputs, output))
         if _ends_in_sums(table, roundings, MIN_SUMMED_LABELLED if ignored else MIN_SUMMED):
             raise ValueError(
-                f"line {sheet.rows[-1][0]}: this is the total of the other rows; remove that row"
+                f"line {sheet.row(len(sheet) - 1)[0]}: this is the total of the other rows; remove that row"
             )
     return Samples(
         [sheet.names[i] for i in inputs], sheet.names[output], table[:, :-1], table[:, -1], ignored
@@ -64,9 +65,9 @@ def read_samples(path: Path, target: str, features: Sequence[str], decimal: str 
 
 def _refuse_summary(sheet: Sheet) -> None:
     """Its label would be ignored with the other text, and its sums would pass for a sample."""
-    line, cells = sheet.rows[-1]
+    line, cells = sheet.row(len(sheet) - 1)
     labels = {(i, cell) for i, cell in enumerate(cells) if cell.lower().rstrip(":") in SUMMARY_LABELS}
-    for _, others in sheet.rows[:-1]:
+    for _, others in islice(sheet.rows(), len(sheet) - 1):
         if not labels:
             return
         labels.difference_update(enumerate(others))

@@ -1,12 +1,11 @@
 """Reads a table of numbers from CSV, as people and spreadsheets save it."""
 
 import csv
-import io
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from itertools import islice, product
 from pathlib import Path
 
@@ -15,19 +14,25 @@ from numpy.typing import NDArray
 
 from autopilot.errors import BadInput
 from autopilot.mission.files import DAMAGED, read_text
+from autopilot.mission.rows import (
+    CELL_END,
+    NUMERIC,
+    ROW_END,
+    Block,
+    Row,
+    checked_lines,
+    first_lines,
+    in_blocks,
+    read_blocks,
+    read_rows,
+)
 
 DELIMITERS = ",;\t|"
 MAX_TITLE_LINES = 50
-MAX_LINES, MAX_LINE_CHARACTERS = 5_000_000, 1_000_000
 GLANCE_CHARACTERS = 1000  # of a line, to tell whether it has numbers
 
-_COMMENT = re.compile(r"#(\s|$)")  # not a spreadsheet's #VALUE!
-# Also $5 and 12 %, but not A1, 2024-01-05 or 5.1.2024.
-_NUMERIC = re.compile(r"(?!\d\d?\.\d\d?\.\d)\W*\d[\d\s.,'\u2019]*+([eE][+-]?\d+)?\W*")
 _MAYBE_THOUSANDS = re.compile(r"[+\-\u2212]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,\s'\u2019])\d{3}(\1\d{3})*(?!\d)")
-
-Row = tuple[int, tuple[str, ...]]  # the line number, and the cells
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,29 @@ class Sheet:
     header_line: int
     delimiter: str
     names: list[str]
-    rows: list[Row]
+    blocks: list[Block]
+
+    def __len__(self) -> int:
+        return sum(len(block.lines) for block in self.blocks)
+
+    def row(self, index: int) -> Row:
+        for block in self.blocks:
+            if index < len(block.lines):
+                return next(islice(block.rows(), index, None))
+            index -= len(block.lines)
+        raise IndexError("no such row")
+
+    def rows(self, mentioning: str = "") -> Iterator[Row]:
+        """All that have this text in a cell, and perhaps others."""
+        return (row for block in self.blocks if mentioning in block.text for row in block.rows())
+
+    def without(self, comment: re.Pattern[str]) -> "Sheet":
+        """Drops the rows whose first cell starts with this pattern, which has a # in it."""
+        blocks = list[Block]()
+        for block in self.blocks:
+            kept = (row for row in block.rows() if not comment.match(row[1][0]))
+            blocks += in_blocks(kept) if "#" in block.text else [block]
+        return replace(self, blocks=blocks)
 
     def column(self, name: str) -> int:
         """Case counts only where it tells two columns apart."""
@@ -52,10 +79,12 @@ class Sheet:
 
     def columns_with_numbers(self) -> set[int]:
         found = set[int]()
-        for _, cells in self.rows:
-            for i, cell in enumerate(cells):
-                if i not in found and _NUMERIC.fullmatch(cell):
-                    found.add(i)
+        for block in self.blocks:
+            if not found.issuperset(range(block.most_cells)):
+                for _, cells in block.rows():
+                    found.update(
+                        i for i, cell in enumerate(cells) if i not in found and NUMERIC.fullmatch(cell)
+                    )
         return found
 
     def numbers(
@@ -63,25 +92,31 @@ class Sheet:
     ) -> NDArray[np.float64]:
         """(rows, columns), all below `limit`. Thousands may be grouped only if the decimal mark is given."""
         width, last = _width(self.names), max(columns)
-        for line, cells in self.rows:
+        uneven = (block for block in self.blocks if block.fewest_cells <= last or block.most_cells > width)
+        for line, cells in (row for block in uneven for row in block.rows()):
             if len(cells) <= last or any(cells[width:]):
                 raise ValueError(f"line {line}: expected {width} values, found {sum(map(bool, cells))}")
         if self.delimiter == "," and decimal != ".":
             self._refuse_split_number(last + 1)
         if decimal is None:
             self._check_decimal_mark(columns)
-        values = (_number(cells[i], line, limit, decimal) for line, cells in self.rows for i in columns)
-        return np.fromiter(values, np.float64).reshape(-1, len(columns))
+        table, start = np.empty((len(self), len(columns))), 0
+        for block in self.blocks:
+            table[start : start + len(block.lines)] = _numbers(block, columns, limit, decimal)
+            start += len(block.lines)
+        return table
 
     def rounding(self, column: int, decimal: str | None = None) -> float:
         """The most that rounding to the digits written can have moved the sum of a column of `numbers`."""
-        return sum(_half_unit(_plain(cells[column], decimal)) for _, cells in self.rows)
+        return sum(_half_unit(_plain(cells[column], decimal)) for _, cells in self.rows())
 
     def _refuse_split_number(self, spare: int) -> None:
         """A bare decimal comma moves the rest of its row on, unnoticed if there is a column to spare."""
-        shortest = min((len(cells) for _, cells in self.rows), default=0)
-        for line, cells in self.rows:
-            if len(cells) > shortest and _NUMERIC.fullmatch(cells[spare]):
+        shortest = min((block.fewest_cells for block in self.blocks), default=0)
+        for line, cells in (
+            row for block in self.blocks if block.most_cells > shortest for row in block.rows()
+        ):
+            if len(cells) > shortest and NUMERIC.fullmatch(cells[spare]):
                 raise AmbiguousNumber(
                     f"line {line}: a decimal comma may have split a number, since this row has more values "
                     "than others; use decimal points, and as many commas in every row"
@@ -91,7 +126,7 @@ class Sheet:
         """A comma or a point counts as a decimal mark, unless it might group thousands."""
 
         def marked(mark: str) -> Iterator[tuple[int, str]]:
-            return ((line, cells[i]) for line, cells in self.rows for i in columns if mark in cells[i])
+            return ((line, cells[i]) for line, cells in self.rows(mark) for i in columns if mark in cells[i])
 
         comma, point = (next(marked(mark), None) for mark in ",.")
         # Semicolons come from the countries that group thousands with a point.
@@ -114,66 +149,32 @@ def open_sheet(path: Path, required: Sequence[str], max_bytes: int) -> Iterator[
     """The table under the row that names the required columns. A ValueError within becomes BadInput."""
     text = read_text(path, max_bytes)
     try:
-        yield _parse(text, required)
+        sheet = _parse(checked_lines(text), required)
+        del text  # as large as the sheet
+        yield sheet
     except (ValueError, csv.Error) as error:
         raise BadInput(f"{path}: {error}") from error
 
 
 def _parse(text: str, required: Sequence[str]) -> Sheet:
-    if not text.strip():
-        raise ValueError("empty file")
-    if max(map(text.count, "\r\n")) > MAX_LINES:
-        raise ValueError(f"longer than the limit of {MAX_LINES:,} lines")
-    lines = io.StringIO(text, newline=None).readlines()  # `splitlines` would also break within a remark
-    if max(map(len, lines)) > MAX_LINE_CHARACTERS:
-        raise ValueError(f"a line is longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
-    header_line, delimiter, names = _header(lines, required)
-    records = _records(lines, header_line, delimiter, numbers=max(len(required), 2))
-    return Sheet(header_line, delimiter, names, list(_rows(records, _width(names))))
+    header_line, delimiter, names = _header(first_lines(text, 2 * MAX_TITLE_LINES), required)
+    blocks = read_blocks(text, header_line, delimiter, _width(names), numbers=max(len(required), 2))
+    return Sheet(header_line, delimiter, names, list(blocks))
 
 
 def _width(names: list[str]) -> int:
     return max((i + 1 for i, name in enumerate(names) if name), default=0)
 
 
-def _records(lines: list[str], skipped: int, delimiter: str, numbers: int | None = None) -> Iterator[Row]:
-    """Each with the line on which it starts. With the `numbers` that a row has at least, none is lost."""
-    reader = csv.reader(islice(lines, skipped, None), delimiter=delimiter, skipinitialspace=True)
-    line = skipped + 1
-    try:
-        for record in reader:
-            last = skipped + reader.line_num
-            if numbers and last > line and any(_hides_row(cell, delimiter, numbers) for cell in record):
-                raise ValueError(f"line {line}: a quotation mark is left open, and hides the rows after it")
-            yield line, tuple(map(str.strip, record))
-            line = last + 1
-    except csv.Error as error:
-        raise ValueError(f"line {line}: {error}; is a quotation mark left open?") from error
-
-
-def _hides_row(cell: str, delimiter: str, numbers: int) -> bool:
-    """A quoted cell may have several lines, but not as many separated numbers as a row."""
-    parts = cell.replace("\n", delimiter).split(delimiter) if "\n" in cell and delimiter in cell else []
-    return sum(bool(_NUMERIC.fullmatch(part)) for part in parts) >= numbers
-
-
-def _rows(records: Iterable[Row], width: int) -> Iterator[Row]:
-    """Without blank rows and comments. A row that has all `width` columns is no comment."""
-    for line, cells in records:
-        full = len(cells) >= width and any(cells[1:])
-        if full or (any(cells) and not _COMMENT.match(cells[0])):
-            yield line, cells
-
-
-def _header(lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
+def _header(top: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
     """A title may mention the columns too, so a row with numbers under it is preferred."""
-    top, wanted = lines[: 2 * MAX_TITLE_LINES], {name.lower() for name in required}
+    wanted = {name.lower() for name in required}
     matches, hint, glances = [], "", [line[:GLANCE_CHARACTERS] for line in top]
     for (index, line), delimiter in product(enumerate(top[:MAX_TITLE_LINES]), DELIMITERS):
         row = next(csv.reader([line.lstrip("#")], delimiter=delimiter, skipinitialspace=True), [])
         names = [cell.strip() for cell in row]
-        _, below = next(_rows(_records(glances, index + 1, delimiter), _width(names)), (0, ()))
-        heads_numbers = sum(map(bool, names)) > 1 and any(map(_NUMERIC.fullmatch, below))
+        _, below = next(read_rows(glances[index + 1 :], index + 1, delimiter, _width(names)), (0, ()))
+        heads_numbers = sum(map(bool, names)) > 1 and any(map(NUMERIC.fullmatch, below))
         if wanted <= {name.lower() for name in names}:
             matches.append((index + 1, delimiter, names))
             if heads_numbers:
@@ -207,6 +208,19 @@ def _half_unit(number: str) -> float:
     """Of the last digit: 0.005 for 1.50, and 50 for 1.2e3."""
     digits, _, exponent = number.lower().partition("e")
     return float(f"0.{'0' * len(digits.partition('.')[2])}5e{exponent or 0}")
+
+
+def _numbers(block: Block, columns: Sequence[int], limit: float, decimal: str | None) -> NDArray[np.float64]:
+    """NumPy reads a part of what `_number` does, to the same bits. That gets the rest, and any fault."""
+    if decimal is None:
+        with suppress(ValueError):
+            rows = _plain(block.text, None).split(ROW_END)
+            table = np.loadtxt(rows, delimiter=CELL_END, comments=None, usecols=columns, ndmin=2)
+            if np.abs(table).max() < limit:
+                return table
+    return np.array(
+        [[_number(cells[i], line, limit, decimal) for i in columns] for line, cells in block.rows()]
+    )
 
 
 def _number(cell: str, line: int, limit: float, decimal: str | None) -> float:

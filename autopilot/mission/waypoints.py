@@ -1,7 +1,6 @@
 """Reads a path file."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -29,11 +28,11 @@ def read_waypoints(path: Path) -> NDArray[np.float64]:
         if len(waypoints) < 2:
             raise ValueError("a path needs at least two rows")
         if (stalled := np.diff(waypoints[:, 0]) < MIN_STEP_S).any():
-            line = sheet.rows[stalled.argmax() + 1][0]
+            line = sheet.row(int(stalled.argmax()) + 1)[0]
             raise ValueError(f"line {line}: t must be later than in the row before")
         if (low := waypoints[:, 3] < MIN_HEIGHT_M).any():
             raise ValueError(
-                f"line {sheet.rows[low.argmax()][0]}: up must be at least {MIN_HEIGHT_M:g} m; "
+                f"line {sheet.row(int(low.argmax()))[0]}: up must be at least {MIN_HEIGHT_M:g} m; "
                 "take-off and landing are added for you"
             )
         if looks_like_degrees(waypoints[:, 1:3]):
@@ -44,8 +43,8 @@ def read_waypoints(path: Path) -> NDArray[np.float64]:
 def _without_comments(sheet: Sheet, starts_with_number: bool) -> Sheet:
     """Those that have all the columns, as a waypoint has that is commented out."""
     if starts_with_number:
-        return replace(sheet, rows=[row for row in sheet.rows if not _COMMENT.match(row[1][0])])
-    for line, cells in sheet.rows:
+        return sheet.without(_COMMENT)
+    for line, cells in sheet.rows("#"):
         if cells[0].startswith("#"):
             raise ValueError(f"line {line}: this may be a waypoint or a comment; remove the # or the row")
     return sheet

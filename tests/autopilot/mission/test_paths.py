@@ -7,6 +7,7 @@ import pytest
 
 from autopilot.errors import BadInput
 from autopilot.mission.paths import NAMED_PATHS, STEP_S, load_path
+from autopilot.mission.waypoints import read_waypoints
 
 CLEAN = "t,north,east,up\n0,0,0,3\n2.5,4.5,0,3\n5,4.5,-2,4\n"
 
@@ -78,6 +79,32 @@ def test_a_title_in_a_windows_code_page_does_no_harm(tmp_path):
 def test_a_bad_file_names_its_fault(tmp_path, text, cause):
     with pytest.raises(BadInput, match=cause):
         load(tmp_path, text)
+
+
+LONG = "t,north,east,up,remark\n" + "".join(f"{i / 8},{i % 7},0.1,3,a\n" for i in range(20_000))
+
+
+@pytest.mark.parametrize(
+    ("middle", "more_lines"),
+    [
+        (",a\n", 0),
+        (",a\n ,\n\n", 2),
+        (",a\n# rest\n#9,9,9,9,a\n", 2),
+        (',"' + "long\n" * 20_000 + '"\n', 20_000),
+    ],
+    ids=["plain", "blank", "comments", "quoted"],
+)
+def test_a_long_file_keeps_its_rows_and_their_line_numbers(tmp_path, middle, more_lines):
+    text = LONG.replace(",a\n1000.0,", middle + "1000.0,")
+    (path := tmp_path / "long.csv").write_text(text)
+    assert read_waypoints(path).tolist() == [[i / 8, i % 7, 0.1, 3] for i in range(20_000)]
+    for last, cause in {
+        "9999,1e10,0,3": "'1e10' is not",
+        "9999,0,0,0": "up must",
+        "9999,0": "expected",
+    }.items():
+        with pytest.raises(BadInput, match=f"line {20_002 + more_lines}: {cause}"):
+            load(tmp_path, text + last)
 
 
 def test_no_remark_changes_the_path(tmp_path):
