@@ -16,7 +16,14 @@ from autopilot.errors import BadInput, FlightFailed
 FAILED, BAD_INPUT = 1, 2
 
 
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order in which a newcomer needs them."""
+        return list(self.commands)
+
+
 @click.group(
+    cls=Commands,
     commands=[demo, sim, trial, check, watch, fly, learn, replay, fit, bundle, selftest, serve],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -15,7 +15,7 @@ from deploy.boards import BOARDS
 RETRY_RECORDING_S = 600.0  # the least length of a run whose recording has stopped
 
 
-@click.command()
+@click.command(short_help="Build an archive for a board with no internet.")
 @click.option(
     "--board", type=click.Choice(list(BOARDS)), required=True, help="voxl2 is any 64-bit ARM board."
 )
@@ -37,7 +37,7 @@ def bundle(board: str, as_json: bool) -> None:
         click.echo(f"{archive}: {archive.stat().st_size / 1e6:.0f} MB")
 
 
-@click.command()
+@click.command(short_help="Check the kernels and the loop's rate on this computer.")
 @click.option("--untimed", is_flag=True, help="Leave out the loop's rate, as under an emulator.")
 @options.as_json
 def selftest(untimed: bool, as_json: bool) -> int:
@@ -60,7 +60,7 @@ def selftest(untimed: bool, as_json: bool) -> int:
     return int(bool(failed))
 
 
-@click.command()
+@click.command(short_help="Run as a board's service.", epilog=options.URL_FORMS)
 @options.link
 @configuration.option
 @click.option(

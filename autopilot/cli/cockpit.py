@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from autopilot.cli.options import Command, given
+from autopilot.cli.options import Command, checked, given
 from autopilot.errors import BadInput
 from autopilot.storage import kept_folder
 
@@ -46,7 +46,7 @@ def options(text: str) -> Callable[[Command], Command]:
                 "--listen",
                 default="localhost:8420",
                 show_default=True,
-                metavar="HOST:PORT",
+                metavar="HOST[:PORT]",
                 help="The cockpit's address. 0.0.0.0 serves the network, over HTTPS.",
             ),
             click.option("--cockpit/--no-cockpit", help=text),
@@ -77,10 +77,9 @@ def opened(values: dict[str, Any] | None, **more: Any) -> "Iterator[socket.socke
     from autopilot.cli.output import notes
     from autopilot.cockpit.host import Cockpit
     from autopilot.cockpit.options import Options
-    from autopilot.mission.files import checked
 
     new_code, folder = values.pop("new_code"), kept_folder("cockpit")
-    with Cockpit(checked(Options, values | more | {"folder": folder}, "options"), new_code) as cockpit:
+    with Cockpit(checked(Options, values | more | {"folder": folder}), new_code) as cockpit:
         for line in cockpit.directions():
             notes.print(line, style="bold", soft_wrap=True)
         yield cockpit.line

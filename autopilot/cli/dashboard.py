@@ -93,7 +93,7 @@ def _showing(flight: LiveFlight) -> Iterator[tuple[Callable[[], None], threading
             notes.print(line, soft_wrap=True)
         if flight.status.phase == Phase.STARTING and time.monotonic() > explain_s:
             explain_s = math.inf
-            notes.print("Compiling kernels, on this first run only.")
+            notes.print("Still starting. A first run compiles its kernels, which takes minutes.")
         if phase != (phase := flight.status.phase) and phase == Phase.WAITING:
             notes.print("Ready: waiting for the pilot to arm. It will then take off by itself.")
         if notes.is_terminal and time.monotonic() - drawn_s >= REDRAW_S:

@@ -19,7 +19,7 @@ MAX_STEPS = 10**9
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
-@click.command()
+@click.command(short_help="Fit a line or a polynomial to a CSV table.")
 @click.argument("table", type=options.FILE)
 @click.option("--target", required=True, metavar="COLUMN", help="The column to predict.")
 @click.option(
@@ -30,7 +30,13 @@ PLOT_SUFFIXES = (".png", ".svg", ".pdf")
     help="A column to predict from; may be repeated.  [default: all others that hold numbers]",
 )
 @click.option("--degree", type=int, metavar="N", help="1 to 20.  [default: chosen on held-out rows]")
-@click.option("--method", type=click.Choice(list(METHOD_OPTIONS)), default="exact", show_default=True)
+@click.option(
+    "--method",
+    type=click.Choice(list(METHOD_OPTIONS)),
+    default="exact",
+    show_default=True,
+    help="exact is least squares.",
+)
 @click.option("--ridge", type=float, default=1.0, show_default=True, help="ridge: the penalty.")
 @click.option("--rate", type=float, help="descent: the learning rate.  [default: one that cannot diverge]")
 @click.option(

@@ -34,7 +34,7 @@ def _ours_or_new(_context: click.Context, _option: click.Parameter, path: Path |
 written = partial(click.option, type=options.FILE, metavar="FILE", callback=_ours_or_new)
 
 
-@click.command()
+@click.command(short_help="Learn from flight logs.")
 @click.argument("logs", nargs=-1, required=True, type=options.FILE, metavar="LOG...")
 @written(
     "--params",

@@ -7,12 +7,15 @@ import click
 from autopilot.cli import options
 
 
-@click.command()
+@click.command(short_help="Run a recorded flight through the loop again.")
 @click.argument("recording", type=options.FILE)
 @options.report
 @options.as_json
 def replay(recording: Path, report: Path | None, as_json: bool) -> int:
-    """Run a recorded flight through the loop again, and check that every decision is the same."""
+    """Run a recorded flight through the loop again, and check that every decision is the same.
+
+    RECORDING is a .tlog that this program wrote, with its .inputs file beside it.
+    """
     from autopilot.cli import output
     from autopilot.drivers.replay import replay as run
     from autopilot.status import Outcome, flight_json

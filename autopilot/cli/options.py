@@ -13,10 +13,25 @@ from autopilot.errors import BadInput
 
 if TYPE_CHECKING:
     from autopilot.drivers.shelf import Shelf
+    from autopilot.mission.files import Checked
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-FILE = click.Path(path_type=Path)
+URL_FORMS = "URL is udpin:HOST:PORT, udpout:HOST:PORT, tcp:HOST:PORT or /dev/NAME,BAUD."
+
+
+class File(click.Path):
+    """Click's lets a path through that cannot even be looked for, as in a folder of another user."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            Path(value).exists()
+        except OSError as error:
+            self.fail(f"{value}: {error.strerror}", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+FILE = File(path_type=Path)
 
 
 class Range(click.FloatRange):
@@ -56,6 +71,18 @@ def given(*names: str) -> list[str]:
         for option in context.command.params
         if option.name in names and context.get_parameter_source(option.name) == ParameterSource.COMMANDLINE
     ]
+
+
+def checked(model: "type[Checked]", values: dict[str, Any]) -> "Checked":
+    """A wrong value is named by its flag."""
+    from autopilot.mission import files
+
+    try:
+        return files.checked(model, values, "")
+    except BadInput as error:
+        key, colon, reason = str(error).partition(": ")
+        flags = {option.name: option.opts[0] for option in click.get_current_context().command.params}
+        raise BadInput(flags.get(key, key) + colon + reason) from error
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")

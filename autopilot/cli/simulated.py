@@ -16,7 +16,7 @@ MAX_SEEDS = 1_000_000
 SPEED = options.Range(0.1, 20.0)
 
 
-@click.command()
+@click.command(short_help="Fly the simulator once, and write a report. Start here.")
 @click.option(
     "--out",
     type=options.FILE,
@@ -47,7 +47,7 @@ def demo(out: Path, firmware: str | None, speed: float | None, as_json: bool, **
     return output.conclude(result, as_json, may_idle=bool(page))
 
 
-@click.command()
+@click.command(short_help="Serve the simulator over MAVLink.")
 @click.argument("scenario", default="calm")
 @click.option(
     "--url",
@@ -58,7 +58,9 @@ def demo(out: Path, firmware: str | None, speed: float | None, as_json: bool, **
 @options.firmware
 @click.option("--stock", is_flag=True, help="Factory parameters, not those that `check --fix` leaves.")
 @click.option("--speed", type=SPEED, default=1.0, show_default=True, help="Times real time.")
-@click.option("--seed", type=click.IntRange(0, 2**31), default=0)
+@click.option(
+    "--seed", type=click.IntRange(0, 2**31), default=0, help="Draws the gusts, the noise and a random world."
+)
 def sim(scenario: str, url: str, firmware: str | None, stock: bool, speed: float, seed: int) -> None:
     """Serve the simulator over MAVLink to any ground station or script, until Ctrl-C.
 
@@ -84,7 +86,7 @@ def sim(scenario: str, url: str, firmware: str | None, stock: bool, speed: float
         server.run(stop)
 
 
-@click.command()
+@click.command(short_help="Fly a scenario for many seeds, faster than real time.")
 @click.argument("scenario")
 @click.option(
     "--seeds", default="0:1", show_default=True, metavar="A:B", help="Seeds A to B-1, or a single one."
@@ -107,8 +109,8 @@ def trial(
 ) -> int:
     """Fly a scenario in lockstep, on all cores, and judge it on the simulator's truth.
 
-    SCENARIO is a TOML file, or calm, hover, figure8-slow, figure8-fast, wander, demo or bad-link, or one
-    that each seed draws anew: random, ram, hit, weak-motor or landing.
+    SCENARIO is a TOML file, or calm, hover, figure8-slow, figure8-fast, wander, demo, playground or bad-link,
+    or one that each seed draws anew: random, ram, hit, weak-motor or landing.
     """
     from autopilot.cli import output
     from autopilot.trials.campaign import run_seeds

@@ -15,17 +15,14 @@ if TYPE_CHECKING:
     from autopilot.mission.requests import Settings
 
 
-@click.command()
+@click.command(short_help="Say whether a vehicle and its link are safe to fly.", epilog=options.URL_FORMS)
 @options.link
 @configuration.option
 @click.option("--fix", is_flag=True, help="Make the changes, while disarmed, and keep the old values.")
 @click.option("--restore", is_flag=True, help="Put back the values from before --fix.")
 @options.as_json
 def check(fix: bool, restore: bool, as_json: bool, **link: Any) -> int:
-    """Say whether this vehicle and link are safe to fly, and what to change.
-
-    URL is udpin:HOST:PORT, udpout:HOST:PORT, tcp:HOST:PORT or /dev/NAME,BAUD.
-    """
+    """Say whether this vehicle and link are safe to fly, and what to change."""
     from autopilot.cli import output
     from autopilot.drivers.check import Bench
     from autopilot.link.connection import Connection
@@ -46,7 +43,7 @@ def check(fix: bool, restore: bool, as_json: bool, **link: Any) -> int:
     return int(not (survey.passed or restore))
 
 
-@click.command()
+@click.command(short_help="Learn while someone else flies.", epilog=options.URL_FORMS)
 @options.link
 @configuration.option
 @click.option(
@@ -81,7 +78,7 @@ def watch(duration_s: float | None, out: Path, as_json: bool, **link: Any) -> No
         output.print_files(result)
 
 
-@click.command()
+@click.command(short_help="Take off, fly a path or hand over to a pilot, and land.", epilog=options.URL_FORMS)
 @options.link
 @configuration.option
 @click.option("--arm", is_flag=True, help="Arm the vehicle. Without this, wait for the pilot to.")
@@ -119,7 +116,10 @@ def fly(
     as_json: bool,
     **link: Any,
 ) -> int:
-    """Take off, learn, fly a path or hand over to a pilot, come back and land. Ctrl-C lands where it is."""
+    """Take off, learn, fly a path or hand over to a pilot, come back and land.
+
+    Ctrl-C lands on the nearest clear spot.
+    """
     from autopilot.cli import output
     from autopilot.cli.dashboard import attend, stand_by
     from autopilot.drivers.live import LiveFlight
@@ -153,12 +153,11 @@ def link_settings(
 ) -> "tuple[Endpoint, Settings, bytes | None]":
     from autopilot.link.signing_key import read_signing_key
     from autopilot.link.transport import Endpoint
-    from autopilot.mission.files import checked
     from autopilot.mission.requests import Settings
 
     endpoint = Endpoint.parse(url)
     return (
         endpoint,
-        checked(Settings, values | {"baud": endpoint.baud}, "options"),
+        options.checked(Settings, values | {"baud": endpoint.baud}),
         read_signing_key(signing_key),
     )

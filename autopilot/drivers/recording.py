@@ -109,9 +109,11 @@ class Tick:
 
 def read_recording(path: Path) -> tuple[Settings, Iterator[Tick]]:
     """From either of its files. A recording that was cut off gives its whole ticks."""
-    if not path.name:
-        raise BadInput(f"{path}: a folder, not a recording")
+    if not path.name or path.is_dir():
+        raise BadInput(f"{path}: a folder, not a recording; give a .tlog in it")
     inputs_path = path.with_suffix(SUFFIX)
+    if path.exists() and not inputs_path.exists():
+        raise BadInput(f"{path}: there is no {inputs_path.name} beside it; for any other log, use `learn`")
     lines = _whole_lines(inputs_path)
     try:
         header = Header.model_validate_json(next(lines, b""))

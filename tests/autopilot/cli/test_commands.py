@@ -70,7 +70,13 @@ def start(*arguments):
         (["trial", "calm", "--seeds", "5:2"], "--seeds"),
         (["sim", "--url", "udp:1"], "cannot serve"),
         (["learn", "typo.toml"], "not a MAVLink"),
-        (["replay", "typo.toml"], "No such file"),
+        (["replay", "none.tlog"], "No such file"),
+        (["replay", "typo.toml"], "no typo.inputs beside it"),
+        (["replay", ".."], "a folder"),
+        (["trial", "calm", "--report", "a" * 300], "too long"),
+        (["learn", "typo.toml", "--params", "a" * 300], "too long"),
+        (["watch", "/nonexistent/tty", "--timeout", "-1"], "autopilot: --timeout: "),
+        (["watch", "/nonexistent/tty", "--cockpit", "--camera-fov", "3"], "autopilot: --camera-fov: "),
         (["learn", "typo.toml", "--report", "typo.toml"], "will not replace it"),
         (["trial", "calm", "--report", "nowhere/report.html"], "no folder nowhere"),
         (["fly", "udpin:127.0.0.1:1", "--path", "typo.toml", "--height", "9"], "for named paths"),
@@ -103,6 +109,11 @@ def test_a_file_that_may_not_mean_what_it_says(run, tmp_path, option, content, c
 
 def test_bad_input_is_still_one_json_object(run):
     assert "bad URL" in run("fly", "nonsense", "--json")[1]["error"]
+
+
+def test_help_cuts_no_summary_short(run):
+    summaries = run("--help")[1].partition("Commands:")[2]
+    assert summaries.split()[0] == "demo" and "..." not in summaries
 
 
 def test_help_loads_nothing_heavy():

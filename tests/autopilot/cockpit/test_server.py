@@ -230,7 +230,7 @@ def test_frames_are_found_however_they_are_cut_and_whatever_their_headers_hold(c
         (["--cockpit", "--camera", "rtsp://127.0.0.1/"], "MJPEG"),
         (["--cockpit", "--listen", "localhost:http"], "HOST:PORT"),
         (["--cockpit", "--listen", "{taken}"], "Address already in use"),
-        (["--cockpit", "--pilot-timeout", "0"], "pilot_timeout_s"),
+        (["--cockpit", "--pilot-timeout", "0"], "--pilot-timeout"),
         (["--cockpit", "--height", "40"], "ceiling"),
     ],
 )
