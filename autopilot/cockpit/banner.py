@@ -35,7 +35,7 @@ def banner(now_s: float, seat: Seat, visitor: Visitor, read_only: bool) -> Banne
     if status.state and status.link and status.link.age_s > MAX_TELEMETRY_AGE_S:
         return Banner("bad", "The vehicle is silent", "If it is flying, its own failsafe has it")
     if read_only:
-        return Banner("idle", "Watching", f"{status.mode}, {'armed' if status.armed else 'disarmed'}")
+        return Banner("idle", "Watching", f"{'Armed' if status.armed else 'Disarmed'}. Mode: {status.mode}")
     shown = _on_the_ground(status) if status.phase == Phase.IDLE else _in_flight(now_s, seat, visitor)
     return shown if visitor.paired else shown._replace(prompt="")
 
@@ -44,7 +44,7 @@ def _on_the_ground(status: Status) -> Banner:
     why = _sentence(status.failure)
     if status.armed:
         who = "The safety pilot" if status.outcome == Outcome.TAKEN_OVER else "The firmware or a safety pilot"
-        return Banner("warn", f"{who} has control", ". ".join(filter(None, (status.mode, why))))
+        return Banner("warn", f"{who} has control", f"Mode: {status.mode}")
     is_ready = obstacle_to_take_off(status) is None
     prompt = "Stand clear, and hold {take_off} to take off" if is_ready else ""
     if status.outcome is None:
@@ -59,7 +59,7 @@ def _on_the_ground(status: Status) -> Banner:
 def _in_flight(now_s: float, seat: Seat, visitor: Visitor) -> Banner:
     status, clutch, pilot = seat.status, visitor.clutch, seat.pilot(now_s)
     if status.recovering:
-        return Banner("bad", "Hit: the autopilot is recovering", prompt="Centre the sticks")
+        return Banner("bad", "Recovering from a hit", prompt="Centre the sticks")
     why = _sentence(status.failure)
     if status.phase not in STEERABLE:
         prompt = "{hold} stops it in the air" if status.phase in ENDING and status.can_hold else ""

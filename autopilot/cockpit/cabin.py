@@ -52,7 +52,8 @@ class Cabin:
         self._seat.hear(bulletin.status, bulletin.sent_s)
         if bulletin.space != self._space:
             self._space, space = bulletin.space, pickle.loads(bulletin.space)
-            self._world, self._seat.max_speed_mps = json.dumps(news.world(space)), space.max_speed_mps
+            self._world = json.dumps(news.world(space, is_guarded=not self._options.read_only))
+            self._seat.max_speed_mps = space.max_speed_mps
         self._unread = bulletin
         for page in self._pages:
             page.has_news.set()
@@ -138,6 +139,7 @@ class Cabin:
             "read_only": options.read_only,
             "paired": visitor.paired,
             "pairing": answer,
+            "flown_by_others": seat.is_flown_by_others,
             "engaged": visitor.clutch.engaged,
             "confirming": now_s < visitor.confirm_by_s,
             "ready": seat.status.phase == Phase.IDLE and obstacle_to_take_off(seat.status) is None,

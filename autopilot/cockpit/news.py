@@ -26,13 +26,15 @@ ROUTINE = {"guard", "pilot_start", "pilot_end", "hold"}  # events that the banne
 SHOWN = ("hover_throttle", "thrust_gain_mps2", "motor_lag_s", "attitude_lag_s", "drag_per_s")
 
 
-def world(space: Space) -> dict[str, Any]:
+def world(space: Space, is_guarded: bool) -> dict[str, Any]:
+    """A fence that nothing keeps to is not drawn."""
+    zones = space.zones if is_guarded else ()
     return {
         "zones": [
-            {"corners": zone.corners_m.round(2).tolist(), "inside": zone.stay_inside} for zone in space.zones
+            {"corners": zone.corners_m.round(2).tolist(), "inside": zone.stay_inside} for zone in zones
         ],
         "boxes": space.boxes_m.round(2).tolist(),
-        "ceiling": space.ceiling_m,
+        "ceiling": space.ceiling_m if is_guarded else None,
         "landing": space.landing_m,
     }
 

@@ -54,6 +54,11 @@ class Seat:
         """From the loop."""
         return self.status.phase != Phase.STARTING and now_s - self._news_s > MAX_NEWS_AGE_S
 
+    @property
+    def is_flown_by_others(self) -> bool:
+        """By a safety pilot or the firmware."""
+        return self.status.phase == Phase.IDLE and self.status.armed
+
     def pilot(self, now_s: float) -> Visitor | None:
         return self._pilot if now_s < self._kept_until_s else None
 
@@ -102,6 +107,8 @@ class Seat:
             return "There is no link to the vehicle"
         if said.command == "stop" and now_s > visitor.confirm_by_s:
             return "A motor stop has to be asked for, and then confirmed"
+        if said.command in ("hold", "land", "home") and self.is_flown_by_others:
+            return "Only a safety pilot or the firmware can do that now"
         if said.command in ("hold", "home") and self.status.phase in ENDING and not self.status.can_hold:
             return "It is too late for that: it has to land"
         if said.command != "take_off":

@@ -37,6 +37,7 @@ export function display(link, device, viewName, videoS) {
     canFly,
     canPair: isLive && !report.paired && (!report.read_only || report.camera?.shown === false),
     isGrounded: Boolean(flight?.checks.length) && !flight.armed,
+    isFlownByOthers: isLive && report.flown_by_others,
     isReady: isLive && report.ready,
     isEngaged: isLive && report.engaged,
     isConfirming: isLive && report.confirming,

@@ -57,8 +57,10 @@ export class Hud {
     $("preflight").hidden = !(canFly && shown.isGrounded) || shown.isConfirming;
     $("take-off").ariaDisabled = String(!shown.isReady);
     $("orders").hidden = !canFly;
-    $("pads").hidden = !(canFly && flight?.armed && device.name === "touch") || shown.isConfirming;
-    write($("help"), canFly && flight?.armed ? device.help : "");
+    for (const button of $("orders").querySelectorAll(":not(.danger)[data-action]")) button.ariaDisabled = String(shown.isFlownByOthers);
+    const hasSticks = canFly && flight?.armed && !shown.isFlownByOthers;
+    $("pads").hidden = !(hasSticks && device.name === "touch") || shown.isConfirming;
+    write($("help"), hasSticks ? device.help : "");
     for (const button of this.#buttons) {
       write(button.querySelector("kbd"), device.name === "touch" ? "" : device.labels[button.dataset.action]);
     }

@@ -14,7 +14,7 @@ from autopilot.cockpit.seat import Seat, Visitor
 from autopilot.errors import BadInput
 from autopilot.firmware import Finding, Severity
 from autopilot.mission.requests import Hold, Steer, StopMotors, TakeOff
-from autopilot.status import Phase, Status
+from autopilot.status import Outcome, Phase, Status
 from benchmarks.cockpit.page import input_at
 
 FORWARD = (1, 0, 0, 0)
@@ -70,6 +70,13 @@ def test_the_grip_gives_control_and_letting_go_brakes_at_once():
     assert "You have control" in rig.told()
     assert (rig.move(sticks=FORWARD), rig.sent) == (0, [Steer()])
     assert rig.move(sticks=FORWARD) is None
+
+
+@pytest.mark.parametrize("command", ["hold", "land", "home"])
+def test_an_order_is_refused_aloud_once_someone_else_flies(command):
+    rig = Rig(replace(READY, armed=True, mode="Position", outcome=Outcome.TAKEN_OVER))
+    assert rig.order(command) == [] and "Only a safety pilot" in rig.pilot.notice
+    assert "The safety pilot has control | Mode: Position" in rig.told()
 
 
 @settings(max_examples=100, derandomize=True, database=None, deadline=None)
@@ -145,7 +152,7 @@ def test_after_a_hit_the_sticks_have_to_be_centred():
     rig.engage()
     rig.status = replace(HOLDING, recovering=True)
     assert [rig.move(grip=True, sticks=sticks) for sticks in (FORWARD, (0, 0, 0, 0))] == [0, None]
-    assert "Hit" in rig.told()
+    assert "Recovering from a hit" in rig.told()
     rig.status = HOLDING
     assert [rig.move(grip=True, sticks=sticks) for sticks in (FORWARD, (0, 0, 0, 0), FORWARD)] == [None, 0, 8]
 

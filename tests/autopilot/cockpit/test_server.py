@@ -202,6 +202,8 @@ async def test_on_a_network_it_is_https_the_camera_is_private_and_a_dashboard_ob
             await page.order("land")
             await asyncio.sleep(0.3)
         assert not cockpit.asked
+        world = [report["world"] for report in page.reports if report.get("world")][-1]
+        assert (world["zones"], world["ceiling"]) == ([], None)  # nothing keeps the vehicle within them
         for token, kind in (("", aiohttp.WSMsgType.CLOSE), (cockpit.token, aiohttp.WSMsgType.BINARY)):
             async with opened(cockpit.url, "camera", listening=False, ssl=trusting) as page:
                 await page.socket.send_str(token)

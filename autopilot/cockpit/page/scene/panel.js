@@ -87,7 +87,7 @@ export class Panel extends THREE.Group {
   }
 
   #buttons(shown, controls) {
-    const usual = shown.isGrounded ? ["take_off", "hold"] : ["hold", "land", "home"];
+    const usual = shown.isGrounded ? ["take_off", "hold"] : shown.isFlownByOthers ? [] : ["hold", "land", "home"];
     this.#actions = !shown.canFly ? ["view"] : shown.isConfirming ? ["cancel_stop", "stop"] : [...usual, "view", "ask_stop"];
     const width = WIDTH / this.#actions.length;
     this.#actions.forEach((action, index) => {

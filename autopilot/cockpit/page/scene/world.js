@@ -125,8 +125,8 @@ export class World extends THREE.Group {
       fill(new THREE.InstancedMesh(new THREE.BoxGeometry(), this.#stone, boxes.length), this.boxes),
     ];
     this.add(...this.#site);
-    this.#ceiling.position.y = ceiling;
-    this.#ceiling.visible = true;
+    this.#ceiling.position.y = ceiling ?? 0;
+    this.#ceiling.visible = ceiling !== null;
     this.#spot.position.copy(place(landing));
   }
 
