@@ -6,7 +6,6 @@ Each log is a public one, repeated to about that size. Each side is a process of
 taken off: the time for one copy, carried back to no data.
 """
 
-import os
 import struct
 import subprocess
 import sys
@@ -32,6 +31,11 @@ READ_MESSAGES = """import os, sys; os.environ["MAVLINK20"] = "1"
 from pymavlink import mavutil
 log, names = mavutil.mavlink_connection(sys.argv[1], dialect="all"), set(sys.argv[2:])
 while log.recv_match(type=names): pass"""
+# A child's peak memory starts from its parent's, so the parent has to be small.
+LAUNCH = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3)"""
 
 
 def ulog_copies(path):
@@ -75,10 +79,8 @@ def write(path, megabytes):
 
 def cost(*arguments):
     """CPU seconds and peak megabytes, which count the pages of a mapped file."""
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3
+    command = [sys.executable, "-S", "-c", LAUNCH, sys.executable, *map(str, arguments)]
+    return tuple(map(float, subprocess.check_output(command).split()))
 
 
 def measure(path, megabytes):
