@@ -33,7 +33,14 @@ FALL_BACK_TO_HOLD = 5
 STICKS_OVERRIDE_OFFBOARD = 2  # bit of COM_RC_OVERRIDE
 COMMANDER_S = 0.1  # from the timeout until Hold has the vehicle
 MAX_VERTICAL_BRAKING_MPS2 = 3.0  # MPC_ACC_DOWN_MAX's default, with which a climb ends
+USUAL_MIN_THROTTLE, LEAST_MIN_THROTTLE = 0.12, 0.05  # MPC_THR_MIN's default and limit
+MIN_HOVER_RATIO = 1.25  # to MPC_THR_MIN
 SIMULATOR_UID = 0x4954414C_44494E4F  # from the middle of "SIMULATIONID0000"; each further instance adds 1
+
+
+def min_throttle_for(hover: float) -> float:
+    """An MPC_THR_MIN that leaves room to come down."""
+    return min(max(round(0.5 * hover, 2), LEAST_MIN_THROTTLE), USUAL_MIN_THROTTLE)
 
 
 class _IntegerParamSet(mavlink.MAVLink_param_set_message):  # type: ignore[misc]
@@ -80,6 +87,8 @@ class Px4(Firmware):
         throttle_channel_parameter,
         "COM_RC_OVERRIDE",
         "COM_LOW_BAT_ACT",
+        "MPC_THR_HOVER",
+        "MPC_THR_MIN",
         *loop_defaults,
         *curve_parameters,
     )
@@ -185,6 +194,9 @@ class Px4(Firmware):
         have = self.parameters
         if have.get("MAV_FWDEXTSP") == 0:
             yield self._change(Severity.DANGER, "setpoints would be ignored", "MAV_FWDEXTSP", 1)
+        if (hover := have.get("MPC_THR_HOVER", 1.0)) < MIN_HOVER_RATIO * have.get("MPC_THR_MIN", 0.0):
+            reason = "its least throttle is so near the hover's that it could not stop a climb"
+            yield self._change(Severity.DANGER, reason, "MPC_THR_MIN", min_throttle_for(hover))
         if have.get("COM_LOW_BAT_ACT") == 0:
             reason = "left holding position, it would hover until the battery is empty"
             yield self._change(Severity.ADVICE, reason, "COM_LOW_BAT_ACT", 2)

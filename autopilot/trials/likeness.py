@@ -9,7 +9,7 @@ import numpy as np
 from autopilot.drivers.learned_log import LearnedLog
 from autopilot.errors import BadInput
 from autopilot.firmware.motors import Layout
-from autopilot.firmware.px4 import Px4
+from autopilot.firmware.px4 import Px4, min_throttle_for
 from autopilot.telemetry.state import GRAVITY_MPS2
 from sim import Simulator, World, trim
 from sim.world import Table, Vehicle, Wind
@@ -43,6 +43,8 @@ def scenario_lines(log: LearnedLog) -> list[str]:
         },
         "vehicle": vehicle,
     }
+    if isinstance(firmware, Px4):
+        world["parameters"]["MPC_THR_MIN"] = min_throttle_for(known["hover_throttle"])
     hover = _match_thrust(world, known["hover_throttle"], known.get("thrust_gain_mps2"))
     if log.wind:
         north_mps, east_mps = log.wind.values_mps.mean(axis=0)

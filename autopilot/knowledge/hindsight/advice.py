@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autopilot.firmware.px4 import Px4
+from autopilot.firmware.px4 import USUAL_MIN_THROTTLE, Px4
 from autopilot.knowledge.estimate import Estimates
 from autopilot.knowledge.hindsight.drag import DragFit, fit_drag
 from autopilot.knowledge.hindsight.findings import Findings, drag_estimates
@@ -17,7 +17,7 @@ FULL_SET = 200  # a log with this many parameters has them all, so one that it l
 MIN_LOW_SHARE = 0.4  # of the quadratic drag, that its interval has to stay above
 
 # PX4's least throttle means more thrust under a new curve. Too near the hover's, it could not come down.
-USUAL_MIN_THROTTLE, DESCENT_ROOM = 0.12, 1.5
+DESCENT_ROOM = 1.5
 
 
 class Dialect(NamedTuple):

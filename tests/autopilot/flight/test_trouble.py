@@ -171,7 +171,8 @@ def test_stock_parameters_withhold_the_learned_loop(firmware):
 
 
 @pytest.mark.parametrize(
-    ("firmware", "parameters"), [("px4", {"COM_OBL_RC_ACT": 7}), ("ardupilot", {"GUID_OPTIONS": 8 | 32})]
+    ("firmware", "parameters"),
+    [("px4", {"COM_OBL_RC_ACT": 7}), ("px4", {"MPC_THR_MIN": 0.45}), ("ardupilot", {"GUID_OPTIONS": 8 | 32})],
 )
 def test_dangerous_parameters_are_refused_before_arming(firmware, parameters):
     flight = Flight(firmware, parameters=parameters)
@@ -310,7 +311,7 @@ def test_height_holds_on_a_fresh_pack_with_the_model_of_an_empty_one(firmware): 
     flight.simulator.state.body.charge = 0.26
     empty = flight.result()["estimates"]["hover_throttle"]["value"]
     flight.simulator.state.body.charge = 1.0
-    flight.requests = flight.scenario.plan()
+    flight.run(3).requests = flight.scenario.plan()  # once the gauge has told of the new pack
     result = flight.until(lambda: flight.loop.outcome is None).result()
     assert result["true_hover_throttle"] < 0.92 * empty
     assert result["estimates"]["hover_throttle"]["value"] == pytest.approx(
