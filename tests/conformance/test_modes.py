@@ -131,7 +131,9 @@ def test_land_mode_lands_and_disarms(vehicle):
     assert vehicle.hovering(4).select("land") == ACCEPTED
     vehicle.until(lambda: vehicle.height_m < 3, 10)
     sinking_mps = [message.vz for message in vehicle.collect("LOCAL_POSITION_NED", 2)]
-    assert sum(sinking_mps) / len(sinking_mps) == pytest.approx(0.7 if vehicle.is_px4 else 0.5, abs=0.15)
+    # PX4 asks for 0.7 m/s, but stretches its trajectory's time while the vehicle is off to one side.
+    least_mps, most_mps = (0.4, 0.85) if vehicle.is_px4 else (0.35, 0.65)
+    assert least_mps < sum(sinking_mps) / len(sinking_mps) < most_mps
     assert vehicle.landed_state == mavlink.MAV_LANDED_STATE_LANDING
     vehicle.until(lambda: vehicle.landed_state == ON_GROUND, 15)
     disarmed_s = vehicle.until(lambda: not vehicle.armed, 5)
