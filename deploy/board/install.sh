@@ -98,6 +98,10 @@ install() {
         rm -rf "${versions:?}/$name"
         mv "$versions/partial" "$versions/$name"
     fi
+    # Numba does not sync an index, so a power cut can have emptied one.
+    (cd "$here" && grep -o '[^ ]*\.nbi$' SHA256SUMS) | while read -r index; do
+        [ -s "$versions/$name/$index" ] || put "$versions/$name/$index" 644 <"$here/$index"
+    done
     "$versions/$name/bin/autopilot" selftest --untimed ||
         fail "the self-test failed; nothing has changed. Is this the bundle for $(uname -m)?"
     [ -e "$settings" ] || sed "s|@state@|$top/var/lib/autopilot-learner|" "$here/autopilot.toml" | put "$settings" 600

@@ -47,6 +47,7 @@ class Board:
     def unpacked(self, version, board="snapdragon-flight", status=0, serving=None):
         (tree := self.folder / version).mkdir()
         copy_board_files(BOARDS[board], tree)
+        (tree / "kernel.nbi").write_text("index")
         echo = f'echo {version} "$XDG_CONFIG_HOME" "$@"'
         (tree / "bin/python").write_text(
             f"#!/bin/sh\ncase $4 in serve) {serving or echo} ;; *) {echo} ;; esac\nexit {status}\n"
@@ -133,6 +134,12 @@ def test_installing_again_mends_a_damaged_version_and_keeps_the_one_before(board
     (board.root / "opt/autopilot-learner/current/bin/python").write_text("")
     assert (board.install(two).returncode, board.runs()[0]) == (0, "two")
     assert (board.install(two, "--roll-back").returncode, board.runs()[0]) == (0, "one")
+
+
+def test_installing_again_restores_an_emptied_index_of_kernels(board):
+    board.install(one := board.unpacked("one"))
+    (index := board.root / "opt/autopilot-learner/current/kernel.nbi").write_text("")
+    assert (board.install(one).returncode, index.read_text()) == (0, "index")
 
 
 def test_without_systemd_one_service_runs_and_a_stop_waits_for_its_landing(board):
