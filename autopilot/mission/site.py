@@ -130,7 +130,9 @@ def looks_like_degrees(points: ArrayLike) -> bool:
     """Given north and east, shape (n, 2)."""
     reach = np.abs(points).max(axis=0)
     is_a_place = reach.max() > 1.0 and reach[0] <= 90.0 and reach[1] <= 180.0
-    return bool(is_a_place and DEGREES_EXTENT[0] < np.ptp(points, axis=0).max() < DEGREES_EXTENT[1])
+    return bool(
+        is_a_place and DEGREES_EXTENT[0] < np.ptp(np.asarray(points), axis=0).max() < DEGREES_EXTENT[1]
+    )
 
 
 def _slips(site: Site) -> Iterator[str]:

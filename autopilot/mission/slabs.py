@@ -82,10 +82,10 @@ class Slabs:
         share = np.clip((north_m * step_north_m + east_m * step_east_m) / squared_m2, 0.0, 1.0)
         off_m2 = (north_m - share * step_north_m) ** 2 + (east_m - share * step_east_m) ** 2
         leg, slab = np.nonzero(off_m2 < (self._radius_m + 1.5 * margin_m) ** 2)
-        heading = self.heading.take(slab, axis=1)
-        start_m = _turned(starts_m.T.take(leg, axis=1) - self.centre_m.take(slab, axis=1), heading)
-        step_m = _turned(steps_m.T.take(leg, axis=1), heading)
-        return Passes(leg, slab, start_m, step_m, self.half_m.take(slab, axis=1))
+        heading = np.take(self.heading, slab, axis=1)
+        start_m = _turned(np.take(starts_m.T, leg, axis=1) - np.take(self.centre_m, slab, axis=1), heading)
+        step_m = _turned(np.take(steps_m.T, leg, axis=1), heading)
+        return Passes(leg, slab, start_m, step_m, np.take(self.half_m, slab, axis=1))
 
 
 @lru_cache(maxsize=2)

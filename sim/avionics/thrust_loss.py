@@ -25,7 +25,7 @@ def watch_thrust(control: Control, setpoint: Setpoint, estimate: Estimate, rotor
     loss, demands = control.thrust_loss, control.thrust_loss.smooth_demands[:rotors]
     for i in range(rotors):
         demands[i] += (control.demands[i] - demands[i]) * SLOW_STEP_S / (SLOW_STEP_S + SMOOTHING_S)
-    highest, mean = demands.max(), demands.mean()
+    highest, mean = float(demands.max()), float(demands.mean())
     loss.is_lopsided = rotors >= MIN_ROTORS and highest > (EVEN if loss.is_lopsided else LOPSIDED) * mean
     if loss.is_declared:
         loss.is_declared = loss.is_lopsided or highest >= RELIEVED_DEMAND

@@ -50,7 +50,7 @@ def resting_voltage_v(rows: Rows, logged: Series) -> Floats | None:
         rows.times_s, logged.times_s, np.interp(logged.times_s, rows.times_s, rows.throttle)
     )
     quick = (values - window_means(rows.times_s, values, -SAG_S, SAG_S))[rows.usable]
-    sag_v = min(quick[:, 0] @ quick[:, 1] / max(quick[:, 1] @ quick[:, 1], 1e-12), 0.0)
+    sag_v = min(float(quick[:, 0] @ quick[:, 1]) / max(float(quick[:, 1] @ quick[:, 1]), 1e-12), 0.0)
     resting_v = values[:, 0] - sag_v * (values[:, 1] - rows.stretch_means(values[:, 1])[rows.stretches])
     sums = window_means(
         rows.times_s, np.column_stack([resting_v * rows.usable, rows.usable]), -VOLTAGE_S, VOLTAGE_S

@@ -52,7 +52,7 @@ class Fits:
 
 def has_enough(rows: Rows, flags: Flags | bool = True) -> bool:
     usable = rows.usable & flags
-    return usable.sum() >= MIN_ROWS and rows.duration_s(usable) >= MIN_USABLE_S
+    return int(usable.sum()) >= MIN_ROWS and rows.duration_s(usable) >= MIN_USABLE_S
 
 
 def fit_forces(log: Log, rows: Rows, motors: Motors | None) -> Forces:

@@ -132,7 +132,7 @@ def fit_thrust(rows: Rows, commands: Floats, air_mps: Floats, voltage: Floats) -
         (total_s, float(solution.sigma(np.eye(len(PRIORS))[[LAG, DELAY]].sum(axis=0))) / slope),
         (float(battery), float(solution.sigma(gradient))),
         rows.duration_s(is_driven & rows.usable),
-        float(np.sqrt(squares[is_driven & rows.usable].sum() / max((is_driven & rows.usable).sum(), 1))),
+        float(np.sqrt(squares[is_driven & rows.usable].sum() / max(int((is_driven & rows.usable).sum()), 1))),
         modelled_mps2,
     )
 
