@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -25,7 +26,8 @@ class File(click.Path):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
-            Path(value).exists()
+            with suppress(FileNotFoundError):
+                Path(value).stat()
         except OSError as error:
             self.fail(f"{value}: {error.strerror}", param, ctx)
         return super().convert(value, param, ctx)
