@@ -86,7 +86,8 @@ class Surroundings:
         elif since_s == 0:
             self._simulator.state.body.charge = 1.0
         if now_s % HOUR_S == 0:
-            print(f"{now_s // HOUR_S:4}{self.events['landed']:10}{memory_mb():13.1f}", flush=True)
+            sizes = f"{memory_mb():13.1f}{memory_mb('RssAnon'):14.1f}"  # the system may drop the files' pages
+            print(f"{now_s // HOUR_S:4}{self.events['landed']:10}{sizes}", flush=True)
 
 
 def main(hours=24.0):
@@ -99,7 +100,7 @@ def main(hours=24.0):
     os.set_blocking(telemetry, False)
     realtime.time = around = Surroundings(simulator, float(hours), feed, ours, ServerEnd(server_end))
     recording.MAX_UNWRITTEN *= 100  # since a minute passes in a second
-    print("Hour  Landings  Resident MB")
+    print("Hour  Landings  Resident MB  Not of files")
     with tempfile.TemporaryDirectory() as name:
         tlog, shelf = recording.reserve(Path(name), "flight"), Shelf.open(name, "endurance")
         cockpit = LoopEnd(loop_end, settings.site.space())
