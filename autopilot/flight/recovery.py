@@ -11,8 +11,9 @@ from autopilot.telemetry.samples import present_state
 from kernels.geometry import z_axis
 from kernels.jit import kernel
 
+OVERSHOOT = 1.25  # of a full command, by a slow vehicle that also yaws
 # No command of ours leads beyond these, and there the usual controller is out of its depth.
-UPSET_UPRIGHT = math.cos(MAX_COMMAND_TILT_RAD + math.radians(8.0))
+UPSET_UPRIGHT = math.cos(OVERSHOOT * MAX_COMMAND_TILT_RAD)
 UPSET_YAW_RPS, UPSET_RPS, JOLT_RPS = 5.5, 8.0, 1.2
 THROWN_MPS, THROWN_DOWN_MPS = 3.5, 1.5  # off the reference, after a hit
 THROW_S = 0.5  # in which a hit may yet turn out to be a hard one
