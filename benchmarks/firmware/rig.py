@@ -91,9 +91,7 @@ class Rig:
         self.vehicle.home = self.vehicle.position
         self.centre_m = self.vehicle.home - (0, 0, HEIGHT_M)
         children = Path(f"/proc/{self._process.pid}/task/{self._process.pid}/children").read_text().split()
-        self._children = {
-            Path(f"/proc/{pid}/cmdline").read_text(): os.pidfd_open(int(pid)) for pid in children
-        }
+        self._children = {Path(f"/proc/{pid}/cmdline").read_text(): int(pid) for pid in children}
 
     def replay(self, recording):
         self._start("replay", recording)
@@ -110,8 +108,8 @@ class Rig:
         return {"outcome": None, "events": []} | result | {"exit": self._process.returncode}
 
     def signal_loop(self, number):
-        (loop,) = (handle for name, handle in self._children.items() if "drivers.realtime" in name)
-        signal.pidfd_send_signal(loop, number)
+        (loop,) = (pid for name, pid in self._children.items() if "drivers.realtime" in name)
+        os.kill(loop, number)
 
     def press_ctrl_c(self):
         os.killpg(self._process.pid, signal.SIGINT)
@@ -163,10 +161,10 @@ class Rig:
         self.vehicle.send_command(mavlink.MAV_CMD_DO_SET_MODE, 1, *MODES[self._firmware][mode])
 
     def close(self):
-        for handle in self._children.values():
-            with suppress(ProcessLookupError):
-                signal.pidfd_send_signal(handle, signal.SIGKILL)
-            os.close(handle)
+        for name, pid in self._children.items():
+            with suppress(FileNotFoundError, ProcessLookupError):
+                if Path(f"/proc/{pid}/cmdline").read_text() == name:  # or its number has been reused
+                    os.kill(pid, signal.SIGKILL)
         if self._process:
             self._process.kill()
             self._process.wait()
